@@ -1,0 +1,1 @@
+"""Bounds and measured Bayesian generalization errors of three-layer networks."""

@@ -1,0 +1,1 @@
+"""The learning problem: activation, truth, priors and input designs."""
