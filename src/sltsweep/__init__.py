@@ -1,1 +1,23 @@
 """Bounds and measured Bayesian generalization errors of three-layer networks."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from sltsweep.sweep.curve import learning_curve
+    from sltsweep.theory import bounds
+
+__all__ = ["bounds", "learning_curve"]
+
+_HOMES = {"bounds": "sltsweep.theory", "learning_curve": "sltsweep.sweep.curve"}
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that jobs and workers do not each load xarray and Zarr.
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return sorted([*globals(), *__all__])

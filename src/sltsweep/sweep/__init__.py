@@ -1,0 +1,1 @@
+"""From a config to a cube: the plan, the store of finished work, and execution on Dask."""

@@ -1,0 +1,68 @@
+"""Build a sweep's outputs from the store, with one writer."""
+
+import warnings
+from pathlib import Path
+
+import xarray as xr
+from zarr.errors import ZarrUserWarning
+
+from sltsweep.measure.study import Outcome, Study
+from sltsweep.sweep.config import Config
+from sltsweep.sweep.cube import CubeWriter
+from sltsweep.sweep.files import replacing
+from sltsweep.sweep.grid import Grid
+from sltsweep.sweep.replay import Replay
+from sltsweep.sweep.runs import results_folder, store_folder
+from sltsweep.sweep.store import Store
+from sltsweep.sweep.summary import SummaryWriter
+from sltsweep.sweep.tally import Tally
+
+_DRAW_DIMENSIONS = {"a": ("unit", "output"), "b": ("unit", "input")}
+
+
+def assemble(grid: Grid, store: Store, folder: Path) -> Tally:
+    """Write cube.zarr, replicates.zarr, summary.csv and any draws into a new folder."""
+    folder.mkdir(parents=True)
+    if grid.config.draws:
+        (folder / "draws").mkdir()
+    cube = CubeWriter(grid, folder / "cube.zarr", folder / "replicates.zarr")
+    tally = Tally()
+    with (folder / "summary.csv").open("w", encoding="utf-8", newline="") as file:
+        summary = SummaryWriter(file, grid, cube.write_theory())
+
+        def outcome_of(study: Study) -> Outcome:
+            replay = Replay(study, store)
+            summary.add(study, replay.outcome, tally.add(study, replay.outcome))
+            tally.count_time(study, replay.used)
+            _write_draws(study, replay.outcome, folder / "draws")
+            replay.outcome.draws.clear()  # a whole block of outcomes stays in memory
+            return replay.outcome
+
+        cube.write_measured(outcome_of)
+        summary.add_bounds_only_shapes()
+    cube.finish(problems=tally.as_json(), cpu_seconds=tally.cpu_seconds)
+    return tally
+
+
+def assemble_partial(config: Config) -> tuple[Path, Tally]:
+    """The same outputs from the work done so far, in a folder that no run touches."""
+    folder = results_folder(config) / "partial"
+    with replacing(folder) as path:
+        return folder, assemble(Grid(config), Store(store_folder(config)), path)
+
+
+def _write_draws(study: Study, outcome: Outcome, folder: Path) -> None:
+    M, N, H = study.shape
+    for n, draws in outcome.draws.items():
+        posterior = xr.Dataset(
+            {
+                name: (("chain", "draw", *_DRAW_DIMENSIONS.get(name, ())), values)
+                for name, values in draws.items()
+            },
+            attrs={"M": M, "N": N, "H": H, "n_train": float(n)},
+        )
+        posterior = posterior.assign_coords({d: range(size) for d, size in posterior.sizes.items()})
+        path = folder / f"M{M}_N{N}_H{H}_n{repr(float(n)).removesuffix('.0')}.zarr"
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Consolidated metadata", ZarrUserWarning)
+            xr.DataTree.from_dict({"posterior": posterior}).to_zarr(path)

@@ -1,0 +1,48 @@
+"""One shape's learning curve, computed in the calling process."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import xarray as xr
+from zarr.storage import MemoryStore
+
+from sltsweep.measure.study import Outcome, Study, run_here
+from sltsweep.sweep.config import COMPUTABLE, parse_config
+from sltsweep.sweep.cube import CubeWriter
+from sltsweep.sweep.errors import SweepError
+from sltsweep.sweep.grid import Grid
+from sltsweep.sweep.tally import Tally
+
+
+def learning_curve(
+    M: int,
+    N: int,
+    H: int,
+    n: float | Sequence[float] | dict[str, float],
+    precision: float = 0.02,
+    seed: int = 0,
+    compute: Sequence[str] = COMPUTABLE,
+    **settings: Any,
+) -> xr.Dataset:
+    """The cube's variables for one shape, over `n_train`. Nothing is written to disk.
+
+    Arguments are read as in a config, and `settings` takes its other keys, such as `activation`,
+    `teacher` or `budget`. Bad input raises ValueError.
+    """
+    block = {"M": M, "N": N, "H": H, "n": n, "compute": compute}
+    written = {"name": "learning_curve", "grid": block, "precision": precision, "seed": seed}
+    grid = Grid(parse_config(written | settings, "the call"))
+    if grid.shape[:3] != (1, 1, 1) or grid.config.draws:
+        raise SweepError("learning_curve takes one M, N and H, and saves no draws. Use a sweep")
+    tally, store = Tally(), MemoryStore()
+
+    def outcome_of(study: Study) -> Outcome:
+        outcome = run_here(study)
+        tally.add(study, outcome)
+        return outcome
+
+    cube = CubeWriter(grid, store, MemoryStore())
+    cube.write_theory()
+    cube.write_measured(outcome_of)
+    cube.finish(problems=tally.as_json())
+    return xr.open_zarr(store, chunks=None).load().drop_encoding().squeeze(["M", "N", "H"])

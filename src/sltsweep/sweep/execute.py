@@ -1,0 +1,138 @@
+"""Drive many studies at once, each through its rounds, until the store has all that they need."""
+
+import sys
+import time
+import traceback
+from collections import deque
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from sltsweep.measure.study import Study, forecast, measure
+from sltsweep.measure.task import Failure, Record, Task
+from sltsweep.sweep.dispatch import Dispatcher
+from sltsweep.sweep.grid import label
+from sltsweep.sweep.plan import duration, gigabytes
+from sltsweep.sweep.store import Store
+from sltsweep.sweep.workers import Workers
+
+Rounds = Generator[list[Task], Any, Any]
+
+
+@dataclass(eq=False)
+class _Active:
+    rounds: Rounds
+    name: str
+    unspent: float  # of its forecast, in nominal seconds
+    tasks: list[Task] = field(default_factory=list)
+    missing: int = 0
+
+
+def execute(studies: Sequence[Study], store: Store, workers: Workers) -> None:
+    """Studies start in the order given, as workers run short of tasks."""
+    costs = [forecast(study) for study in studies]
+    for study, cost in zip(studies, costs, strict=True):
+        if cost.memory > workers.memory:
+            _say(
+                f"{label(study.shape)} needs {gigabytes(cost.memory)} of memory, and tasks have "
+                f"{gigabytes(workers.memory)}. Its cells that do not fit will be marked failed."
+            )
+    waiting = [
+        (measure(study), label(study.shape), cost.seconds)
+        for study, cost in zip(studies, costs, strict=True)
+    ]
+    Driver(store, workers).run(waiting)
+
+
+class Driver:
+    def __init__(self, store: Store, workers: Workers) -> None:
+        self._store = store
+        self._dispatcher = Dispatcher(workers, store)
+        self._needed_by: dict[str, list[_Active]] = {}  # studies with a teacher share tasks
+        self._progress = _Progress()
+
+    def run(self, studies: Sequence[tuple[Rounds, str, float]]) -> None:
+        """Each study is given as its rounds, its name and its forecast in seconds."""
+        waiting = deque(_Active(*study) for study in studies)
+        self._progress.expect(len(waiting), sum(study.unspent for study in waiting))
+        while waiting or self._needed_by:
+            while waiting and self._dispatcher.hungry:
+                self._advance(waiting.popleft(), None)
+            if self._needed_by:
+                for task in self._dispatcher.wait():
+                    self._deliver(task)
+            self._progress.show_when_due()
+        self._progress.show()
+
+    def _deliver(self, task: Task) -> None:
+        self._progress.computed += task.cost.seconds
+        for study in self._needed_by.pop(task.key):
+            self._spend(study, task.cost.seconds)
+            study.missing -= 1
+            if not study.missing:
+                self._advance(study, [self._result(task) for task in study.tasks])
+
+    def _advance(self, study: _Active, results: list[Record | Failure | None] | None) -> None:
+        """Take a study to its next round that has something to compute, or to its end."""
+        while not study.missing:
+            try:
+                study.tasks = study.rounds.send(results)
+            except Exception as end:
+                if not isinstance(end, StopIteration):  # assembly meets it too, and records it
+                    _say(f"{study.name} failed:\n{traceback.format_exc()}")
+                self._spend(study, study.unspent)
+                self._progress.finished += 1
+                return
+            results = [self._result(task) for task in study.tasks]
+            for task, result in zip(study.tasks, results, strict=True):
+                if result is not None:
+                    self._spend(study, task.cost.seconds)
+                    continue
+                if task.key not in self._needed_by:
+                    self._dispatcher.add(task)
+                self._needed_by.setdefault(task.key, []).append(study)
+                study.missing += 1
+
+    def _result(self, task: Task) -> Record | Failure | None:
+        # Always from the store, so that a study decides on the bytes that assembly will read.
+        entry = self._store.get(task)
+        if entry is None:
+            return None
+        if isinstance(entry.result, Failure) and task.key not in self._dispatcher.given_up:
+            return None  # an earlier run's failure: try again
+        return entry.result
+
+    def _spend(self, study: _Active, seconds: float) -> None:
+        spent = min(seconds, study.unspent)
+        study.unspent -= spent
+        self._progress.left -= spent
+
+
+class _Progress:
+    """Plain lines, which read as well in a job's log as on a terminal."""
+
+    def __init__(self) -> None:
+        self.shapes = self.finished = 0
+        self.computed = self.left = 0.0  # nominal seconds
+        self._started = self._shown = time.monotonic()
+
+    def expect(self, shapes: int, seconds: float) -> None:
+        self.shapes, self.left = shapes, seconds
+
+    def show_when_due(self) -> None:
+        now = time.monotonic()
+        if now - self._shown > min(max(10, (now - self._started) / 20), 600):
+            self.show()
+
+    def show(self) -> None:
+        self._shown = time.monotonic()
+        elapsed = self._shown - self._started
+        line = f"{self.finished:,} of {self.shapes:,} shapes measured in {duration(elapsed)}"
+        if self.finished < self.shapes and self.computed:
+            left = self.left * elapsed / self.computed
+            line += f", about {duration(left)} left" if left >= 1 else ", past the forecast"
+        _say(line)
+
+
+def _say(line: str) -> None:
+    print(line, file=sys.stderr, flush=True)

@@ -1,0 +1,90 @@
+"""The bytes of one task's result. A checksum makes a frame count whole or not at all."""
+
+import hashlib
+import json
+import math
+import struct
+import zlib
+from collections.abc import Iterator
+from mmap import mmap
+from typing import NamedTuple
+
+import numpy as np
+
+from sltsweep.measure.task import Failure, Record
+
+_MAGIC = b"\x89slt"
+_PREFIX = struct.Struct("<4sIQ")  # magic, CRC-32 and length of the body
+_HEADER = struct.Struct("<16s?dI")  # key digest, failed, CPU seconds, length of the JSON
+
+
+class Entry(NamedTuple):
+    result: Record | Failure
+    seconds: float
+
+
+class Location(NamedTuple):
+    digest: bytes
+    failed: bool
+    start: int
+    size: int
+
+
+def digest_of(key: str) -> bytes:
+    return hashlib.blake2b(key.encode(), digest_size=16).digest()
+
+
+def encode(digest: bytes, entry: Entry) -> bytes:
+    # Not .npz, which takes longer to read than the cheapest tasks take to run.
+    result = entry.result
+    if isinstance(result, Failure):
+        text, data = json.dumps(result.reason), []
+    else:
+        arrays = {name: np.asarray(value) for name, value in result.items()}
+        if any(array.dtype.kind not in "biufc" for array in arrays.values()):
+            raise TypeError("a record may hold only arrays of numbers")
+        text = json.dumps([(name, a.dtype.str, a.shape) for name, a in arrays.items()])
+        data = [array.tobytes() for array in arrays.values()]
+    header = _HEADER.pack(digest, isinstance(result, Failure), entry.seconds, len(text))
+    body = b"".join([header, text.encode(), *data])
+    return _PREFIX.pack(_MAGIC, zlib.crc32(body), len(body)) + body
+
+
+def decode(frame: bytes) -> Entry | None:
+    """None if the frame is damaged."""
+    body = _checked_body(frame, 0)
+    if body is None:
+        return None
+    _, failed, seconds, length = _HEADER.unpack_from(body)
+    offset = _HEADER.size + length
+    described = json.loads(body[_HEADER.size : offset])
+    if failed:
+        return Entry(Failure(described), seconds)
+    record = {}
+    for name, dtype, shape in described:
+        record[name] = np.frombuffer(body, dtype, math.prod(shape), offset).reshape(shape).copy()
+        offset += record[name].nbytes
+    return Entry(record, seconds)
+
+
+def scan(data: bytes | mmap) -> Iterator[Location]:
+    """Every sound frame. Damage costs only the frames that it touches."""
+    start = data.find(_MAGIC, 0)
+    while start >= 0:
+        size = 1
+        if (body := _checked_body(data, start)) is not None:
+            size = _PREFIX.size + len(body)
+            digest, failed, _, _ = _HEADER.unpack_from(body)
+            yield Location(digest, failed, start, size)
+        start = data.find(_MAGIC, start + size)
+
+
+def _checked_body(data: bytes | mmap, start: int) -> bytes | None:
+    first = start + _PREFIX.size
+    if first > len(data):
+        return None
+    _, checksum, length = _PREFIX.unpack_from(data, start)
+    if not _HEADER.size <= length <= len(data) - first:
+        return None
+    body = data[first : first + length]
+    return body if zlib.crc32(body) == checksum else None

@@ -1,0 +1,37 @@
+"""Start the workflow from the installed package, in any folder."""
+
+import hashlib
+import json
+import os
+import sys
+from pathlib import Path
+from typing import NoReturn
+
+from sltsweep.sweep.configfile import load_config
+from sltsweep.sweep.files import write_whole
+from sltsweep.sweep.runs import PACKAGE, results_folder
+
+
+def shipped(name: str) -> Path:
+    """`workflow` or `config`: beside src/ in a clone, and inside the package in a wheel."""
+    return (PACKAGE.parent.parent if PACKAGE.parent.name == "src" else PACKAGE) / name
+
+
+def launch(path: Path, profile: str | None, flags: list[str]) -> NoReturn:
+    """Become Snakemake, so that signals and the exit code are its own."""
+    config = load_config(path)
+    # Cluster jobs read the config again, perhaps hours later, so give them one that cannot change.
+    text = json.dumps(config.resolved()).encode()
+    copy = results_folder(config) / "configs" / f"{hashlib.sha256(text).hexdigest()[:12]}.json"
+    write_whole(copy, text)
+
+    workflow = shipped("workflow")
+    command = [sys.executable, "-P", "-m", "snakemake", "--configfile", str(copy.absolute())]
+    if profile is None:
+        command += ["--cores", "all"]  # a later --cores wins
+    else:
+        ours = {folder.name: str(folder) for folder in (workflow / "profiles").iterdir()}
+        command += ["--profile", profile if Path(profile).exists() else ours.get(profile, profile)]
+    # The workflow holds a lock of its own, which a kill cannot leave behind.
+    command += ["--snakefile", str(workflow / "Snakefile"), "--nolock", "--rerun-incomplete"]
+    os.execv(sys.executable, command + flags)

@@ -1,0 +1,59 @@
+"""Answer a study's tasks from the store alone, computing nothing."""
+
+import traceback
+from typing import Any
+
+import numpy as np
+
+from sltsweep.measure.study import Outcome, Study, measure
+from sltsweep.measure.task import Failure, Record, Task
+from sltsweep.measure.variables import Status
+from sltsweep.sweep.store import Store
+
+
+class Replay:
+    """A study's outcome so far. Cells whose tasks are not in the store are pending."""
+
+    def __init__(self, study: Study, store: Store) -> None:
+        self.used: dict[str, float] = {}  # measured CPU seconds, by task key
+        self.stored_cost = 0.0  # of the same tasks, in the forecast's nominal seconds
+        self.finished = True
+        rounds = measure(study)
+        results: Any = None
+        while True:
+            try:
+                tasks = rounds.send(results)
+            except StopIteration as end:
+                self.outcome: Outcome = end.value
+                return
+            except Exception as error:  # one shape must not cost the others their cube
+                self.outcome, self.finished = _failed(study, describe(error)), False
+                return
+            results = [self._look_up(task, store) for task in tasks]
+
+    def _look_up(self, task: Task, store: Store) -> Record | Failure | None:
+        entry = store.get(task)
+        if entry is None or isinstance(entry.result, Failure):
+            self.finished = False
+        else:
+            self.used[task.key] = entry.seconds
+            self.stored_cost += task.cost.seconds
+        return None if entry is None else entry.result
+
+
+def describe(error: BaseException) -> str:
+    return "".join(traceback.format_exception_only(error)).strip()[:500]
+
+
+def _failed(study: Study, reason: str) -> Outcome:
+    asked = {"G1": study.single_layer, "G2": study.hierarchical}
+    return Outcome(
+        cells={
+            f"{name}_status": np.where(np.isin(study.ns, ns), Status.FAILED, Status.NOT_REQUESTED)
+            for name, ns in asked.items()
+        },
+        shape={},
+        replicates={},
+        draws={},
+        reasons={(name, n): reason for name, ns in asked.items() for n in ns},
+    )

@@ -1,0 +1,117 @@
+"""The Dask cluster of one job, and what runs on its workers."""
+
+import logging
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+import dask
+from dask.system import CPU_COUNT
+from distributed import Client, LocalCluster
+from distributed.system import MEMORY_LIMIT
+from threadpoolctl import ThreadpoolController
+
+from sltsweep.measure.task import Task, warm_up
+from sltsweep.sweep.errors import SweepError
+from sltsweep.sweep.frames import Entry, digest_of, encode
+from sltsweep.sweep.plan import DRIVER_BYTES, WORKER_BYTES
+from sltsweep.sweep.replay import describe
+from sltsweep.sweep.runs import code_digest
+from sltsweep.sweep.store import FileCheckpoint
+
+_SETTINGS = {
+    "distributed.scheduler.allowed-failures": 0,  # the dispatcher retries, one task at a time
+    "distributed.scheduler.worker-ttl": None,  # a paused job's workers are late, not dead
+    "distributed.scheduler.http.routes": [],  # HTTP is not covered by the cluster's TLS
+    "distributed.worker.http.routes": [],
+    "distributed.worker.memory.target": False,  # workers hold no data that could be spilled
+    "distributed.worker.memory.spill": False,
+    "distributed.worker.memory.pause": False,
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "1s",
+}
+
+
+class Workers(NamedTuple):
+    client: Client
+    memory: float  # bytes that running tasks may use between them
+    cores: int | None  # None for the user's own cluster, whose workers come and go
+
+    @property
+    def slots(self) -> int:
+        return self.cores or max(1, sum(self.client.nthreads().values()))
+
+
+class Attempt(NamedTuple):
+    frame: bytes | None = None
+    checkpointed: bool = False
+    error: str = ""
+    needs_room: bool = False  # it may have lacked memory
+
+
+@contextmanager
+def local_workers(cores: int, memory: float = math.inf) -> Iterator[Workers]:
+    """A process a core, within what this process really has."""
+    memory = min(memory, MEMORY_LIMIT) - DRIVER_BYTES
+    cores = max(1, min(cores, CPU_COUNT, int(memory / (1.25 * WORKER_BYTES))))
+    warm_up()  # compile once, not once a worker
+    with (
+        dask.config.set(_SETTINGS),
+        TemporaryDirectory(prefix="sltsweep-", ignore_cleanup_errors=True) as scratch,
+        LocalCluster(
+            n_workers=cores,
+            threads_per_worker=1,
+            memory_limit=int(max(memory, 2 * WORKER_BYTES)),
+            local_directory=scratch,
+            # Whoever reaches a scheduler runs code as its owner, and nodes are shared.
+            host="127.0.0.1",
+            security=True,
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
+            silence_logs=logging.CRITICAL,
+        ) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        yield Workers(client, memory - cores * WORKER_BYTES, cores)
+
+
+@contextmanager
+def attached_workers(address: str) -> Iterator[Workers]:
+    """The user's own cluster. Dask's configuration supplies its TLS settings."""
+    try:
+        client = Client(address, set_as_default=False)
+    except (OSError, RuntimeError, TypeError, ValueError) as error:
+        raise SweepError(f"scheduler: cannot attach to {address!r}: {error}") from None
+    with client:
+        workers = client.scheduler_info(n_workers=-1)["workers"].values()
+        limits = [worker["memory_limit"] or math.inf for worker in workers]
+        yield Workers(client, max(limits, default=math.inf), None)
+
+
+def run_chunk(tasks: Sequence[Task], threads: int, checkpoints: Path, code: str) -> list[Attempt]:
+    if code != code_digest():
+        raise SweepError(
+            "a Dask worker has another version of sltsweep than this job. "
+            "Give both the same, restart the workers and run again"
+        )
+    _thread_pools().limit(limits=threads)
+    return [_attempt(task, FileCheckpoint(checkpoints, task)) for task in tasks]
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    warm_up()  # loads every BLAS that the kernels use, and is no part of a task's time
+    return ThreadpoolController()
+
+
+def _attempt(task: Task, checkpoint: FileCheckpoint) -> Attempt:
+    try:
+        record = task.run(checkpoint)
+        frame = encode(digest_of(task.key), Entry(record, checkpoint.seconds))
+    except Exception as error:
+        return Attempt(error=describe(error), needs_room=isinstance(error, MemoryError))
+    return Attempt(frame, checkpoint.exists())

@@ -1,0 +1,43 @@
+import sys
+from pathlib import Path
+
+from sltsweep.sweep.configfile import load_config
+from sltsweep.sweep.errors import SweepError, plain_errors
+from sltsweep.sweep.plan import read_plan
+from sltsweep.sweep.runs import Run, results_folder
+
+# There is no `configfile:` here, since Snakemake would merge the default sweep into any other.
+DEFAULT_CONFIG = workflow.current_basedir.join("../../config/config.yaml")
+
+with plain_errors():
+    if len(workflow.configfiles) > 1:
+        raise SweepError("a sweep is one file: give --configfile only one")
+    SWEEP = load_config(
+        Path(workflow.configfiles[0] if workflow.configfiles else str(DEFAULT_CONFIG)),
+        overrides=workflow.config_settings.config,
+    )
+    RESULTS = results_folder(SWEEP)
+    RUN = Run.next_for(SWEEP)
+
+# Jobs run the Python that runs Snakemake, whether or not its environment is activated.
+PYTHON = [sys.executable, "-P", "-u"]
+
+
+wildcard_constraints:
+    run=r"\d+-[0-9a-f]+",
+    batch=r"\d+",
+
+
+def run_folder(wildcards):
+    return RESULTS / "work" / wildcards.run
+
+
+def batch_of(wildcards):
+    return read_plan(Run(run_folder(wildcards)).plan)[int(wildcards.batch)]
+
+
+def measured_batches(wildcards):
+    plan = checkpoints.plan_batches.get(run=wildcards.run).output.plan
+    return expand(
+        rules.measure_batch.output, run=wildcards.run, batch=range(len(read_plan(plan)))
+    )

@@ -1,0 +1,40 @@
+# Results go to results/NAME/store/, which no rule declares: Snakemake deletes what a failed or
+# repeated job declares.
+
+
+checkpoint plan_batches:
+    """Split the shapes that the store cannot yet answer into jobs of equal cost."""
+    output:
+        plan=RESULTS / "work/{run}/plan.json",
+    log:
+        RESULTS / "logs/{run}/plan.log",
+    localrule: True
+    conda:
+        "../envs/shell.yaml"
+    params:
+        python=PYTHON,
+        folder=run_folder,
+    shell:
+        "{params.python:q} -m sltsweep.sweep.jobs plan {params.folder:q} 2>&1 | tee {log:q}"
+
+
+rule measure_batch:
+    """Run one batch's tasks on Dask, inside this job's cores and memory."""
+    input:
+        plan=rules.plan_batches.output.plan,
+    output:
+        done=touch(RESULTS / "work/{run}/batch-{batch}.done"),
+    log:
+        RESULTS / "logs/{run}/batch-{batch}.log",
+    conda:
+        "../envs/shell.yaml"
+    threads: lambda wildcards: batch_of(wildcards).cores or workflow.cores
+    resources:
+        mem_mb=lambda wildcards, attempt: batch_of(wildcards).megabytes(attempt),
+        runtime=lambda wildcards, attempt: batch_of(wildcards).minutes(attempt),
+    params:
+        python=PYTHON,
+        folder=run_folder,
+    shell:
+        "{params.python:q} -m sltsweep.sweep.jobs measure {params.folder:q} {wildcards.batch}"
+        " {threads} {resources.mem_mb} 2>&1 | tee {log:q}"
