@@ -23,7 +23,7 @@ from sltsweep.sweep.replay import describe
 from sltsweep.sweep.runs import code_digest
 from sltsweep.sweep.store import FileCheckpoint
 
-_SETTINGS = {
+_SETTINGS: dict[str, object] = {
     "distributed.scheduler.allowed-failures": 0,  # the dispatcher retries, one task at a time
     "distributed.scheduler.worker-ttl": None,  # a paused job's workers are late, not dead
     "distributed.scheduler.http.routes": [],  # HTTP is not covered by the cluster's TLS

@@ -1,0 +1,123 @@
+import json
+import re
+
+import pytest
+from sweep.support import ROOT, tiny
+
+from sltsweep.sweep.axes import RANGE_KEYS
+from sltsweep.sweep.config import Block, Config, Teacher, parse_config
+from sltsweep.sweep.configfile import load_config
+from sltsweep.sweep.errors import SweepError
+from sltsweep.sweep.grid import Grid
+
+GRID = "grid: {M: 1, N: 1, H: 4, n: [10, 1000000]}\n"
+
+
+@pytest.fixture
+def load(tmp_path):
+    def from_text(text, name="my sweep.yaml"):
+        (tmp_path / name).write_bytes(text.encode())
+        return load_config(tmp_path / name)
+
+    return from_text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(GRID.replace("1000000", n) for n in ("1e6", "1.0e6", "1e+6", "1_000_000", '"1e6"')),
+        GRID.replace("H: 4", "H: 4.0"),
+        GRID.replace("10, 1000000", "1e6, 010, 1000000"),
+        "\ufeff" + GRID.replace("\n", "\r\n"),
+        GRID + "teacher: none\nprecision: 2e-2\nfree_energy: yes\n",
+        "grid:\n  - {<<: {M: 1, N: 1}, H: [4], n: [10, {from: 1e6, to: 1e6}]}",
+    ],
+)
+def test_spelling_changes_nothing(load, text):
+    assert load(text).resolved() == load(GRID).resolved()
+
+
+def test_json_with_tabs_and_a_bom(load):
+    text = json.dumps({"grid": {"M": 1, "N": 1, "H": 4.0, "n": [10, 1e6]}}, indent="\t")
+    config = load("\ufeff" + text, "my sweep.json")
+    assert config == load(GRID)
+    assert config.name == "my sweep"
+
+
+def test_ranges_hit_every_decade_exactly():
+    n_train = Grid(tiny(n={"from": 1, "to": 1e24, "per_decade": 2})).n_train
+    assert list(n_train[::2]) == [float(f"1e{k}") for k in range(25)]
+    assert list(n_train[1:6:2]) == [3, 32, 316]
+    assert tiny(H={"from": 2, "to": 9, "step": 3}).axis("H") == (2, 5, 8)
+    assert tiny(H="999999999999999999").axis("H") == (10**18 - 1,)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (GRID + "precison: 0.1", "unknown key 'precison'. Did you mean 'precision'?"),
+        (GRID.replace("H:", "h:"), "grid: unknown key 'h'. Did you mean 'H'?"),
+        (GRID + "seed: 1\nseed: 2", "the key 'seed' is repeated"),
+        (GRID.replace("H: 4", "H: 4.5"), "grid.H: 4.5 is not a whole number"),
+        (GRID.replace("H: 4", "H: -4"), "grid.H: -4 is too small"),
+        (GRID.replace("H: 4", "H: true"), "grid.H: 'true' is not a number"),
+        (GRID.replace("H: 4", "H: []"), "grid.H: is empty"),
+        (GRID.replace("H: 4", "H: {from: 5, to: 2}"), "from 5 to 2 is empty"),
+        (GRID.replace("H: 4", "H: {from: 1, to: 1e15}"), "Add 'per_decade'"),
+        (GRID.replace("H: 4, ", ""), "grid.H: is missing"),
+        (GRID.replace("1000000", "1e25"), "grid.n: 1e25 is past the limit of 1e24"),
+        (GRID.replace("1000000", "1e999999999"), "past the limit"),
+        (GRID.replace("1000000", "1e13") + "teacher: {units: 1}", "limit of 1e+12 with a teacher"),
+        ("grid: {M: 1, N: 1, H: 1}", "'n' is missing"),
+        ("grid: []", "grid: is empty"),
+        ("grid: {M: &a {from: 1, to: 1e3}, N: *a, H: *a, compute: bounds}", "limit of 10,000,000"),
+        (GRID.replace("}", ", compute: [single]}"), "Did you mean 'single_layer'?"),
+        (GRID + "name: ../elsewhere", "name: '../elsewhere' cannot name a folder"),
+        (GRID + "name: $(ls)", "cannot name a folder"),
+        (GRID + "precision: 2", "precision: '2'"),
+        (GRID + "noise_sd: nan", "noise_sd: 'nan'"),
+        (GRID + "activation: tan", "Did you mean 'tanh'?"),
+        (GRID + "teacher: {a: [[1]], b: [[1, 2]]}", "teacher.b: the row [1.0, 2.0] fits only M = 2"),
+        (GRID + "teacher: {a: [[1], [2]], b: [[1]]}", "'a' has 2 rows and 'b' 1"),
+        (GRID + "teacher: {units: 1, a: [[1]]}", "give either"),
+        ("grid: {M: [1", "line 1"),
+        ("", "needs keys with values"),
+    ],
+)
+def test_refusal_names_key_and_value(load, text, message):
+    with pytest.raises(SweepError, match=re.escape(message)):
+        load(text)
+
+
+def test_blocks_are_united():
+    blocks = [
+        {"M": 1, "N": 1, "H": [1, 2], "n": 10, "compute": "single_layer"},
+        {"M": 1, "N": 1, "H": 2, "n": 100},
+        {"M": 3, "N": 1, "H": 1, "compute": "bounds"},
+    ]
+    grid = Grid(tiny(grid=blocks))
+    assert {shape: (s.single_layer, s.hierarchical) for shape, s in grid.studies.items()} == {
+        (1, 1, 1): ((10,), ()),
+        (1, 1, 2): ((10, 100), (100,)),
+    }
+    assert grid.wants_bounds.tolist() == [[[False, True]], [[True, False]]]
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "config").glob("*.yaml")), ids=lambda p: p.name)
+def test_shipped_config_survives_being_resolved(path):
+    config = load_config(path)
+    assert parse_config(json.loads(json.dumps(config.resolved()))) == config
+
+
+def test_manual_lists_every_key_with_its_default():
+    text = (ROOT / "config/README.md").read_text(encoding="utf-8")
+    rows = dict(re.findall(r"^\| `([\w.]+)` \| (.*?) \|", text, re.MULTILINE))
+    assert set(rows) == {
+        *Config.model_fields,
+        *(f"grid.{key}" for key in Block.model_fields),
+        *(f"teacher.{key}" for key in Teacher.model_fields),
+    }
+    for key, field in Config.model_fields.items():
+        if not field.is_required() and field.default is not None:
+            assert getattr(tiny(**{key: rows[key].strip("`")}), key) == field.default
+    assert all(f"{key}:" in text for key in RANGE_KEYS)

@@ -1,0 +1,68 @@
+import pytest
+from sweep.support import tiny
+
+from sltsweep.measure.task import Cost
+from sltsweep.model.spec import Shape
+from sltsweep.sweep import runs
+from sltsweep.sweep.errors import SweepError
+from sltsweep.sweep.plan import MOST_JOBS, make_batches, read_plan, write_plan
+from sltsweep.sweep.runs import FAULTS, Run
+
+WORK = {Shape(1, 1, H): Cost(10.0 * H, 1e8, 1) for H in range(1, 201)}
+
+
+def test_batches_share_the_shapes_and_the_cost_evenly(tmp_path):
+    batches = make_batches(WORK, tiny(), on_cluster=True)
+    assert len(batches) == 7  # 56 CPU hours, at 8 a job
+    assert sorted(shape for batch in batches for shape in batch.shapes) == sorted(WORK)
+    assert max(b.seconds for b in batches) < 1.01 * min(b.seconds for b in batches)
+    write_plan(tmp_path / "plan", batches)
+    assert read_plan(tmp_path / "plan") == batches
+
+
+def test_number_of_jobs():
+    many = {Shape(1, 1, H): Cost(1e6, 1, 1) for H in range(1, 2000)}
+    assert len(make_batches(many, tiny(), on_cluster=True)) == MOST_JOBS
+    assert len(make_batches(many, tiny(), on_cluster=False)) == 1
+    assert len(make_batches(many, tiny(scheduler="tcp://127.0.0.1:1"), on_cluster=True)) == 1
+    assert make_batches({}, tiny(), on_cluster=True) == []
+
+
+def test_requests_cover_the_forecast_and_grow_on_retry():
+    (batch,) = make_batches({Shape(1, 1, 1): Cost(8 * 3600, 1e9, 1)}, tiny(job_gb=30), True)
+    assert 60 < batch.minutes(1) < batch.minutes(2)
+    assert 8000 < batch.megabytes(1) < batch.megabytes(2) < batch.megabytes(9) == 30_000
+
+
+@pytest.fixture
+def ended(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run_with(config, faults):
+        run = Run.next_for(config)
+        run.staged.mkdir(parents=True)
+        (run.staged / FAULTS).write_text(faults)
+        return run
+
+    return run_with
+
+
+def test_whole_run_stands_until_its_config_or_code_changes(ended, monkeypatch):
+    folder = ended(tiny(), "").folder
+    assert Run.next_for(tiny(job_cores=3)).folder == folder
+    assert Run.next_for(tiny(seed=1)).folder != folder
+    monkeypatch.setattr(runs, "code_digest", lambda: "a raised method version")
+    assert Run.next_for(tiny()).folder != folder
+
+
+def test_going_back_to_an_earlier_config_is_a_new_run(ended):
+    first = ended(tiny(), "")
+    ended(tiny(seed=1), "")
+    assert Run.next_for(tiny()).folder != first.folder
+
+
+def test_run_with_failures_says_so_and_is_not_reused(ended):
+    run = ended(tiny(), "1 failed")
+    with pytest.raises(SweepError, match="1 failed"):
+        run.end()
+    assert Run.next_for(tiny()).folder != run.folder
