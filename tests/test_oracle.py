@@ -29,7 +29,7 @@ def test_table_agrees_with_the_reference_values(name):
         assert abs(kept.value - value) < 4 * math.hypot(kept.se, se), quantity
 
 
-@pytest.mark.parametrize("problem", [REALIZABLE, Problem(1, 2, 1, "silu", noise_sd=0.8)])
+@pytest.mark.parametrize("problem", [REALIZABLE, Problem(1, 2, 1, noise_sd=0.5)])
 def test_error_is_the_increase_of_the_free_energy(problem):
     """Eqs. 18–19 tie the predictive's code to the marginal likelihood's."""
     now, then = (oracle.drawn(problem, n, 2048, COARSE, seed=n) for n in (1, 2))
