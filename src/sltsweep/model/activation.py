@@ -122,9 +122,6 @@ def _activate_in_pieces(address: int, z: Array) -> None:
         activate(address, z[start : start + 1024], unused_slope)
 
 
-_EXPM1_SERIES = tuple(1 / math.factorial(k) for k in range(13, 1, -1))
-
-
 @kernel
 def _tanh(z: float) -> float:
     """tanh to a few units in the last place, with no branch or call, so that loops vectorise."""
@@ -132,10 +129,11 @@ def _tanh(z: float) -> float:
     y = 40.0 if y > 40.0 else y
     k = np.floor(y * 1.4426950408889634 + 0.5)
     r = (y - k * 0.6931471803691238) - k * 1.9082149292705877e-10  # y − k log 2, in two parts
-    series = 0.0
-    for coefficient in _EXPM1_SERIES:
-        series = series * r + coefficient
+    # The [6/6] Padé approximant: exp r = (even + odd) / (even − odd).
+    s = r * r
+    even = 1 + s * (5 / 44 + s * (1 / 792 + s * (1 / 665280)))
+    odd = r * (1 / 2 + s * (1 / 66 + s * (1 / 15840)))
     # Adding 2⁵² leaves the integer k + 1023 in the low bits; shifted up, it is the float 2^k.
     power = np.int64(np.float64(k + (2.0**52 + 1023)).view(np.int64) << 52).view(np.float64)
-    expm1 = power * (r + r * r * series) + (power - 1)
-    return math.copysign(expm1 / (expm1 + 2), z)
+    value = ((power - 1) * even + (power + 1) * odd) / ((power + 1) * even + (power - 1) * odd)
+    return math.copysign(value, z)

@@ -1,0 +1,289 @@
+"""One Markov chain on a ladder of sample sizes: annealing, warm-up, then replica exchange.
+
+A chain advances in steps, each the visit of one rung, and all its state is in `Chain`. So it
+can stop after any step and go on with the same result.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from sltsweep.compiled import Array, kernel
+from sltsweep.inference import basis as factor
+from sltsweep.inference.basis import Basis
+from sltsweep.inference.hmc import trajectory
+from sltsweep.inference.newton import newton_move
+from sltsweep.inference.posterior import Data, Fit, evaluate, sum_of_squares
+from sltsweep.inference.unit_moves import accept, log_uniform, update_units
+
+# The columns of `Chain.trace`.
+LAMBDA, LOG_SCALE, FEATURES, STEIN, LOG_LIKELIHOOD = range(5)
+
+
+class Ladder(NamedTuple):
+    """One data set, with its noise held fixed, at growing weights."""
+
+    activation: int
+    x: Array  # (M, K)
+    root: Array  # (rungs, K)
+    y: Array  # (rungs, N, K)
+    noise: Array  # (N, K)
+    growth: Array  # (rungs, K) d log weight / d log n
+    scratch: Array
+
+
+class Schedule(NamedTuple):
+    lowest: int  # the rungs below this are only passed through, on the way up from the prior
+    anneal: int  # visits of a rung on arrival
+    warm_up: int  # sweeps of the ladder that tune the steps
+    draws: int
+    thin: int  # sweeps a draw
+    kept: int  # draws of b that are stored; divides `draws`
+    visits: int  # units moved in a visit; 0 selects HMC
+    tries: int  # proposals for each of them
+    teacher: bool
+
+
+class Chain(NamedTuple):
+    upward: bool  # annealed up from the prior, or down from the top rung
+    done: NDArray[np.int64]  # (2,) steps taken, and round trips
+    b: Array  # (rungs, H, M)
+    log_likelihood: Array  # (rungs,)
+    steps: Array  # (rungs, 2) of the scaling move and of HMC
+    log_scale: Array  # (rungs,) running mean, which exchanges use to rescale b
+    journey: NDArray[np.int64]  # (rungs,) 1 once a state has been at the bottom, 2 then the top
+    trace: Array  # (sampled rungs, draws, 5)
+    kept: Array  # (sampled rungs, kept, H, M)
+    residual: Array  # (sampled rungs, N, K) mean over the draws
+    bridge: Array  # (sampled rungs, 2) log Σ √ratio of the exchanges up and down
+
+
+def start_chain(ladder: Ladder, schedule: Schedule, b: Array, upward: bool) -> Chain:
+    rungs = len(ladder.root)
+    sampled = rungs - schedule.lowest
+    return Chain(
+        upward=upward,
+        done=np.zeros(2, np.int64),
+        b=np.repeat(b[None], rungs, axis=0),
+        log_likelihood=np.zeros(rungs),
+        steps=np.full((rungs, 2), (1 / np.sqrt(b.size), 0.3)),
+        log_scale=np.zeros(rungs),
+        journey=np.zeros(rungs, np.int64),
+        trace=np.zeros((sampled, schedule.draws, 5)),
+        kept=np.zeros((sampled, schedule.kept, *b.shape)),
+        residual=np.zeros((sampled, *ladder.noise.shape)),
+        bridge=np.full((sampled, 2), -np.inf),
+    )
+
+
+@kernel
+def at_rung(ladder: Ladder, r: int) -> Data:
+    return Data(ladder.activation, ladder.x, ladder.root[r], ladder.y[r], ladder.scratch)
+
+
+@kernel
+def log_scale(b: Array) -> float:
+    return 0.5 * np.log(sum_of_squares(b) / b.size)
+
+
+@kernel
+def advance(ladder: Ladder, schedule: Schedule, chain: Chain, most: int, rng: Generator) -> bool:
+    """Take up to `most` steps. True once the chain is complete."""
+    rungs, N, K = ladder.y.shape
+    sampled = rungs - schedule.lowest
+    basis = factor.empty_basis(chain.b.shape[1] if schedule.visits else 0, N, K)
+    annealing = schedule.anneal * (rungs if chain.upward else sampled)
+    total = annealing + sampled * (schedule.warm_up + schedule.draws * schedule.thin)
+    for step in range(chain.done[0], min(total, chain.done[0] + most)):
+        if step < annealing:
+            passed, age = divmod(step, schedule.anneal)
+            r = passed if chain.upward else rungs - 1 - passed
+            if age == 0:
+                _arrive(ladder, schedule, chain, basis, r, passed == 0, rng)
+            _visit(ladder, schedule, chain, basis, r, 1 / np.sqrt(1 + age), -1, rng)
+        else:
+            sweep, r = divmod(step - annealing, sampled)
+            r += schedule.lowest
+            age = sweep - schedule.warm_up
+            tuning = 1 / np.sqrt(schedule.anneal + sweep + 1) if age < 0 else 0.0
+            draw = age // schedule.thin if age >= 0 and age % schedule.thin == 0 else -1
+            _visit(ladder, schedule, chain, basis, r, tuning, draw, rng)
+            # Even and odd pairs in turn, so that a state keeps its direction along the ladder.
+            if r > schedule.lowest and (r + sweep) % 2 == 0:
+                _exchange(ladder, schedule, chain, basis, r, age >= 0, rng)
+        chain.done[0] += 1
+    return chain.done[0] == total
+
+
+@kernel
+def _likelihood(data: Data, basis: Basis, b: Array) -> float:
+    if len(basis.Q):
+        return factor.build(basis, data, b, False)
+    return evaluate(data, b, False).log_likelihood
+
+
+@kernel
+def _copy(target: Array, source: Array) -> None:
+    # Slice assignment takes numba seconds to compile.
+    for i in range(source.shape[0]):
+        for j in range(source.shape[1]):
+            target[i, j] = source[i, j]
+
+
+@kernel
+def _arrive(
+    ladder: Ladder,
+    schedule: Schedule,
+    chain: Chain,
+    basis: Basis,
+    r: int,
+    first: bool,
+    rng: Generator,
+) -> None:
+    """Take over the last rung's state, and let its scale settle by ever shorter steps."""
+    data, b = at_rung(ladder, r), chain.b[r]
+    step = 0.5
+    if not first:
+        source = r - 1 if chain.upward else r + 1
+        _copy(b, chain.b[source])
+        chain.steps[r, 0], chain.steps[r, 1] = chain.steps[source, 0], chain.steps[source, 1]
+    elif not chain.upward:
+        step = max(1.0, -log_scale(b) / 2)
+    value = _likelihood(data, basis, b)
+    while step * np.sqrt(b.size) > 0.5:
+        for _ in range(2 if step < 0.6 else 4):
+            value, _rate = _stretch(data, basis, b, value, step, False, rng)
+        step /= 2
+    chain.log_likelihood[r], chain.log_scale[r] = value, log_scale(b)
+
+
+@kernel
+def _visit(
+    ladder: Ladder,
+    schedule: Schedule,
+    chain: Chain,
+    basis: Basis,
+    r: int,
+    tuning: float,
+    draw: int,
+    rng: Generator,
+) -> None:
+    """Record the state if `draw` ≥ 0, then move it. Steps adapt at the rate `tuning`."""
+    data, b = at_rung(ladder, r), chain.b[r]
+    value = chain.log_likelihood[r]
+    if draw >= 0 or schedule.teacher or not schedule.visits:
+        fit = evaluate(data, b, True)
+        if draw >= 0:
+            _record(ladder, schedule, chain, fit, r, draw)
+        if not schedule.visits:
+            value, rate = trajectory(data, b, fit, chain.steps[r, 1], rng)
+            chain.steps[r, 1] = min(1.0, chain.steps[r, 1] * np.exp(tuning * (rate - 0.75)))
+        elif schedule.teacher:
+            value = newton_move(data, b, fit, rng)
+    if schedule.visits:
+        value = update_units(basis, data, b, schedule.visits, schedule.tries, rng)
+        if b.shape[1] > 1:
+            step = log_uniform(rng, 0.3, 2.0) / np.sqrt(len(b))
+            value, _rate = _stretch(data, basis, b, value, step, True, rng)
+    step = chain.steps[r, 0] * log_uniform(rng, 0.5, 2.0)
+    chain.log_likelihood[r], rate = _stretch(data, basis, b, value, step, False, rng)
+    chain.steps[r, 0] *= np.exp(2 * tuning * (rate - 0.4))  # 0.44 is best in one dimension
+    chain.log_scale[r] += min(1.0, 2 * tuning**2) * (log_scale(b) - chain.log_scale[r])
+
+
+@kernel
+def _stretch(
+    data: Data, basis: Basis, b: Array, value: float, step: float, one_axis: bool, rng: Generator
+) -> tuple[float, float]:
+    """Scale all of b, or its part along a random input direction. Both keep every funnel."""
+    H, M = b.shape
+    stretch = step * rng.standard_normal()
+    if one_axis:
+        axis, along, new = np.empty((1, M)), np.zeros(H), b.copy()
+        for m in range(M):
+            axis[0, m] = rng.standard_normal()
+            for h in range(H):
+                along[h] += b[h, m] * axis[0, m]
+        factor_less_one = np.expm1(stretch) / sum_of_squares(axis)
+        for h in range(H):
+            for m in range(M):
+                new[h, m] += factor_less_one * along[h] * axis[0, m]
+        jacobian = H * stretch
+    else:
+        new = np.exp(stretch) * b
+        jacobian = H * M * stretch
+    proposed = _likelihood(data, basis, new)
+    change = proposed - value + 0.5 * (sum_of_squares(b) - sum_of_squares(new)) + jacobian
+    if accept(rng, change):
+        _copy(b, new)
+        value = proposed
+    return value, 0.0 if np.isnan(change) else np.exp(min(0.0, change))
+
+
+@kernel
+def _exchange(
+    ladder: Ladder,
+    schedule: Schedule,
+    chain: Chain,
+    basis: Basis,
+    r: int,
+    sampling: bool,
+    rng: Generator,
+) -> None:
+    """Offer to swap rungs r − 1 and r.
+
+    At zero truth b shrinks like a power of n. Rescaling the two states on the way makes
+    neighbouring rungs overlap however many weights there are.
+    """
+    shift = 0.0 if schedule.teacher else chain.log_scale[r] - chain.log_scale[r - 1]
+    lower, upper = chain.b[r - 1], chain.b[r]
+    raised, lowered = np.exp(shift) * lower, np.exp(-shift) * upper
+    raised_value = _likelihood(at_rung(ladder, r), basis, raised)
+    lowered_value = _likelihood(at_rung(ladder, r - 1), basis, lowered)
+    up = raised_value - chain.log_likelihood[r - 1] + lower.size * shift
+    up += 0.5 * (sum_of_squares(lower) - sum_of_squares(raised))
+    down = lowered_value - chain.log_likelihood[r] - lower.size * shift
+    down += 0.5 * (sum_of_squares(upper) - sum_of_squares(lowered))
+    if sampling:
+        bridge = chain.bridge[r - schedule.lowest]
+        bridge[0], bridge[1] = np.logaddexp(bridge[0], up / 2), np.logaddexp(bridge[1], down / 2)
+    journey = chain.journey
+    if accept(rng, up + down):
+        _copy(lower, lowered)
+        _copy(upper, raised)
+        chain.log_likelihood[r - 1], chain.log_likelihood[r] = lowered_value, raised_value
+        journey[r - 1], journey[r] = journey[r], journey[r - 1]
+    if r - 1 == schedule.lowest:
+        chain.done[1] += journey[r - 1] == 2
+        journey[r - 1] = 1
+    if r == len(journey) - 1 and journey[r] == 1:
+        journey[r] = 2
+
+
+@kernel
+def _record(ladder: Ladder, schedule: Schedule, chain: Chain, fit: Fit, r: int, draw: int) -> None:
+    b, row = chain.b[r], r - schedule.lowest
+    (N, K), noise, growth = ladder.noise.shape, ladder.noise, ladder.growth
+    residual, mean_residual, leverage = fit.residual, chain.residual[row], fit.leverage
+    # λ̂ = −d log likelihood / d log n = ½⟨‖g‖² − ε·g⟩, for g = f − f₀ on the weighted design.
+    twice_lambda = features = 0.0
+    for k in range(K):
+        features += leverage[k]
+        twice_lambda += growth[r, k] * N * leverage[k]
+    for j in range(N):
+        for k in range(K):
+            twice_lambda -= growth[r, k] * (noise[j, k] - residual[j, k]) * residual[j, k]
+            mean_residual[j, k] += residual[j, k] / schedule.draws
+    # b·∇ log p + HM has mean zero by Stein's lemma, and follows most of λ̂'s noise.
+    stein = b.size - sum_of_squares(b)
+    for h in range(b.shape[0]):
+        for m in range(b.shape[1]):
+            stein += b[h, m] * fit.gradient[h, m]
+    out = chain.trace[row, draw]
+    out[LAMBDA], out[LOG_SCALE], out[FEATURES] = twice_lambda / 2, log_scale(b), features
+    out[STEIN], out[LOG_LIKELIHOOD] = stein, fit.log_likelihood + 0.5 * sum_of_squares(noise)
+    slot, skipped = divmod(draw, schedule.draws // schedule.kept)
+    if skipped == 0:
+        _copy(chain.kept[row, slot], b)

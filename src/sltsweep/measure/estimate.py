@@ -1,0 +1,94 @@
+"""A mean over replicates, with an error that also counts what replicates cannot show."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from scipy.special import stdtrit
+
+from sltsweep.compiled import Array
+from sltsweep.measure.variables import Status
+
+# A design may take this share of the target error before it is refined.
+DESIGN_SHARE = 0.4
+
+
+@dataclass
+class Estimate:
+    samples: Array  # (replicates, cells)
+    systematic: Array | float = 0.0  # from the design and from interpolation
+
+    @cached_property
+    def mean(self) -> Array:
+        return self.samples.mean(axis=0)
+
+    @cached_property
+    def statistical(self) -> Array:
+        return self.samples.std(axis=0, ddof=1) / np.sqrt(len(self.samples))
+
+    @cached_property
+    def se(self) -> Array:
+        return np.hypot(self.statistical, self.systematic)
+
+    @property
+    def dof(self) -> Array:
+        return np.full(self.mean.shape, len(self.samples) - 1.0)
+
+    def _target(self, precision: float) -> Array:
+        return precision * np.abs(self.mean)
+
+    def _widened(self) -> Array:
+        """Few replicates can agree by luck, so the target is held to their t interval."""
+        return self.statistical * stdtrit(len(self.samples) - 1, 0.975) / 1.96
+
+    def precise(self, precision: float) -> Array:
+        return np.hypot(self._widened(), self.systematic) <= self._target(precision)
+
+    def shortfall(self, precision: float) -> Array:
+        """How many times the replicates the target needs; 0 where no number would do."""
+        room = self._target(precision) ** 2 - np.square(self.systematic)
+        floor = (DESIGN_SHARE * self._target(precision)) ** 2
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.nan_to_num(self._widened() ** 2 / np.where(room > 0, room, floor))
+
+
+@dataclass
+class Findings:
+    """What one run says about some n of a shape, under the cube's names."""
+
+    ns: Array
+    cells: dict[str, Array] = field(default_factory=dict)
+    replicates: dict[str, Array] = field(default_factory=dict)
+    reasons: dict[tuple[str, float], str] = field(default_factory=dict)
+
+    def add(self, name: str, estimate: Estimate, valid: Array | bool = True) -> None:
+        self.cells[name] = np.where(valid, estimate.mean, np.nan)
+        self.cells[f"{name}_se"] = np.where(valid, estimate.se, np.nan)
+
+    def add_with_replicates(self, name: str, estimate: Estimate, valid: Array | bool) -> None:
+        self.add(name, estimate, valid)
+        self.cells[f"{name}_dof"] = np.where(valid, estimate.dof, np.nan)
+        self.replicates[name] = np.where(valid, estimate.samples[:256], np.nan).T
+
+    def set_status(self, name: str, index: int, status: Status, reason: str = "") -> None:
+        statuses = self.cells.setdefault(f"{name}_status", np.zeros(len(self.ns)))
+        statuses[index] = status
+        if status != Status.OK:
+            self.reasons[name, float(self.ns[index])] = reason
+
+    def judge_precision(
+        self, name: str, estimates: list[Estimate], faults: list[str], precision: float
+    ) -> float:
+        """Set each cell's status, and give the shortfall of the worst that has converged."""
+        precise = np.all([estimate.precise(precision) for estimate in estimates], axis=0)
+        for i, fault in enumerate(faults):
+            if fault:
+                self.set_status(name, i, Status.UNCONVERGED, fault)
+            elif precise[i]:
+                self.set_status(name, i, Status.OK)
+            else:
+                reached = max(estimate.se[i] / abs(estimate.mean[i]) for estimate in estimates)
+                reason = f"the budget ended at a relative error of {reached:.2%}"
+                self.set_status(name, i, Status.IMPRECISE, reason)
+        converged = np.array([not fault for fault in faults])
+        return max(e.shortfall(precision)[converged].max(initial=0.0) for e in estimates)
