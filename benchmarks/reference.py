@@ -1,0 +1,66 @@
+"""Every row of tests/reference.csv against the product, at a precision of 1%.
+
+    python benchmarks/reference.py [--seed 0] [--max-width 6]
+
+A row passes if its cell is ok and within 4 combined standard errors plus 0.5%, which allows for
+the error of the reference's own rules.
+"""
+
+import argparse
+import math
+import sys
+from pathlib import Path
+
+from sltsweep.measure.study import Study, run_here
+from threadpoolctl import threadpool_limits
+
+from sltsweep.measure.variables import Status
+from sltsweep.model.spec import Model, Shape
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from oracle_values import reference
+
+STATUS_OF = {"G1": "G1_status", "F1": "G1_status", "G2": "G2_status", "F2": "F2_status"}
+
+
+def check(shape: Shape, n: int, rows: dict[str, tuple[float, float]], seed: int) -> list[bool]:
+    study = Study(
+        Model(),
+        shape,
+        single_layer=(n,) if "G1" in rows else (),
+        hierarchical=(n,) if "G2" in rows else (),
+        precision=0.01,
+        seed=seed,
+        free_energy=True,
+    )
+    cells, verdicts = run_here(study).cells, []
+    for quantity, (expected, expected_se) in rows.items():
+        value, se = cells[quantity][0], cells[f"{quantity}_se"][0]
+        status, combined = Status(cells[STATUS_OF[quantity]][0]), math.hypot(se, expected_se)
+        close = abs(value - expected) <= 4 * combined + 0.005 * abs(expected)
+        verdicts.append(close and status == Status.OK)
+        label, scale = (f"n·{quantity}", n) if quantity.startswith("G") else (quantity, 1)
+        print(
+            f"| {(*shape,)} | {n:.4g} | {label} "
+            f"| {scale * expected:.5g} ± {scale * expected_se:.2g} "
+            f"| {scale * value:.5g} ± {scale * se:.2g} | {(value - expected) / combined:+.1f} "
+            f"| {status.name.lower()} | {'pass' if verdicts[-1] else 'FAIL'} |",
+            flush=True,
+        )
+    return verdicts
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--max-width", type=float, default=math.inf, help="skip larger H")
+    arguments = parser.parse_args()
+    print("| (M, N, H) | n | Quantity | Reference | Measured | Difference/se | Status | Verdict |")
+    print("|---" * 8 + "|")
+    verdicts = []
+    with threadpool_limits(1):
+        for (shape, n), rows in reference().items():
+            if arguments.max_width >= shape.H:
+                verdicts += check(shape, n, rows, arguments.seed)
+    print(f"\n{sum(verdicts)} of {len(verdicts)} rows pass.")
+    sys.exit(not all(verdicts))
