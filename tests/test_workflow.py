@@ -24,7 +24,9 @@ NOT_ACTIVATED = os.environ | {"PATH": os.defpath}
 
 def write_config(folder, **changes):
     folder.mkdir(exist_ok=True)
-    (folder / f"{NAME}.yaml").write_text(json.dumps({"grid": TINY_GRID, "precision": 0.1} | changes))
+    (folder / f"{NAME}.yaml").write_text(
+        json.dumps({"grid": TINY_GRID, "precision": 0.1} | changes)
+    )
     return folder / "results" / NAME
 
 

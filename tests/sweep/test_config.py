@@ -77,7 +77,10 @@ def test_ranges_hit_every_decade_exactly():
         (GRID + "precision: 2", "precision: '2'"),
         (GRID + "noise_sd: nan", "noise_sd: 'nan'"),
         (GRID + "activation: tan", "Did you mean 'tanh'?"),
-        (GRID + "teacher: {a: [[1]], b: [[1, 2]]}", "teacher.b: the row [1.0, 2.0] fits only M = 2"),
+        (
+            GRID + "teacher: {a: [[1]], b: [[1, 2]]}",
+            "teacher.b: the row [1.0, 2.0] fits only M = 2",
+        ),
         (GRID + "teacher: {a: [[1], [2]], b: [[1]]}", "'a' has 2 rows and 'b' 1"),
         (GRID + "teacher: {units: 1, a: [[1]]}", "give either"),
         ("grid: {M: [1", "line 1"),
