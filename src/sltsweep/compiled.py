@@ -8,6 +8,7 @@ from typing import Any
 
 import numba
 import numpy as np
+from numba.core.types import unliteral
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
@@ -35,17 +36,35 @@ def _own_cache() -> Iterator[None]:
         numba.config.CACHE_DIR = before
 
 
-def kernel(function: Callable[..., Any], *, flags: tuple[str, ...] = ("contract",)) -> Any:
-    """Compile on first use. NaN and infinity keep their meaning, so that checks can see them."""
+def _compile(function: Callable[..., Any], **options: Any) -> Any:
     with _own_cache():
-        return numba.njit(
-            function, cache=True, nogil=True, error_model="numpy", fastmath=set(flags)
+        compiled = numba.njit(
+            function, cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options
         )
+    # numba would compile a kernel anew for each constant, such as True, that another passes it.
+    template = compiled.get_call_template
+    compiled.get_call_template = lambda kinds, named: template(tuple(map(unliteral, kinds)), named)
+    return compiled
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile on first use. NaN and infinity keep their meaning, so that checks can see them."""
+    return _compile(function, fastmath={"contract"})
 
 
 def kernel_with_sums(function: Callable[..., Any]) -> Any:
     """A kernel whose sums may be reordered, which lets them use vector instructions."""
-    return kernel(function, flags=("contract", "reassoc"))
+    return _compile(function, fastmath={"contract", "reassoc"})
+
+
+def kernel_in_place(function: Callable[..., Any]) -> Any:
+    """A kernel with sums that makes no array, and so need not count references to any."""
+    return _compile(function, fastmath={"contract", "reassoc"}, _nrt=False)
+
+
+def kernel_part(function: Callable[..., Any]) -> Any:
+    """A piece of one kernel. Compiled by itself, all that it calls would be compiled once more."""
+    return numba.njit(function, inline="always")
 
 
 def callback(function: Callable[..., Any], signature: str) -> Any:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sltsweep.compiled import Array, kernel, kernel_with_sums
+from sltsweep.compiled import Array, kernel, kernel_in_place
 from sltsweep.inference.posterior import Data, sum_of_squares
 from sltsweep.model.activation import activate
 
@@ -28,7 +28,7 @@ def empty_basis(H: int, N: int, K: int) -> Basis:
     return Basis(Q, np.empty((H, H)), np.empty((H, N)), left, np.arange(H))
 
 
-@kernel
+@kernel_in_place
 def build(basis: Basis, data: Data, b: Array, reusable: bool) -> float:
     """Factor all units and give the likelihood. One pass is enough for the likelihood alone."""
     Q, L, Z, left, unit = basis
@@ -44,7 +44,7 @@ def build(basis: Basis, data: Data, b: Array, reusable: bool) -> float:
     return log_likelihood(L, left)
 
 
-@kernel
+@kernel_in_place
 def log_likelihood(L: Array, left: Array) -> float:
     value = -0.5 * sum_of_squares(left)
     for i in range(len(L)):
@@ -52,7 +52,7 @@ def log_likelihood(L: Array, left: Array) -> float:
     return value
 
 
-@kernel
+@kernel_in_place
 def place(
     Q: Array,
     L: Array,
@@ -81,7 +81,7 @@ def place(
     _project_out(Q, L, at)
 
 
-@kernel_with_sums
+@kernel_in_place
 def _project_out(Q: Array, L: Array, at: int) -> None:
     for i in range(at):
         overlap = 0.0
@@ -92,7 +92,7 @@ def _project_out(Q: Array, L: Array, at: int) -> None:
         L[at, i] += overlap
 
 
-@kernel_with_sums
+@kernel_in_place
 def gain(Q: Array, left: Array, at: int) -> float:
     """What the candidate in row `at` would add to the likelihood of the rows above."""
     norm = explained = 0.0
@@ -106,7 +106,7 @@ def gain(Q: Array, left: Array, at: int) -> float:
     return 0.5 * (explained / norm - len(left) * np.log(norm))
 
 
-@kernel_with_sums
+@kernel_in_place
 def append(Q: Array, L: Array, Z: Array, left: Array, at: int, reusable: bool) -> None:
     """Take the candidate into the basis. A second projection keeps Q orthogonal to rounding."""
     if reusable:
@@ -127,7 +127,7 @@ def append(Q: Array, L: Array, Z: Array, left: Array, at: int, reusable: bool) -
             left[j, k] -= overlap * Q[at, k]
 
 
-@kernel
+@kernel_in_place
 def move_last(basis: Basis, at: int) -> None:
     """Move the unit at a position to the end, by Givens rotations, and make it the candidate."""
     Q, L, Z, left, unit = basis

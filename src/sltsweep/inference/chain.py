@@ -10,7 +10,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from sltsweep.compiled import Array, kernel
+from sltsweep.compiled import Array, kernel, kernel_in_place, kernel_part
 from sltsweep.inference import basis as factor
 from sltsweep.inference.basis import Basis
 from sltsweep.inference.hmc import trajectory
@@ -83,7 +83,7 @@ def at_rung(ladder: Ladder, r: int) -> Data:
     return Data(ladder.activation, ladder.x, ladder.root[r], ladder.y[r], ladder.scratch)
 
 
-@kernel
+@kernel_in_place
 def log_scale(b: Array) -> float:
     return 0.5 * np.log(sum_of_squares(b) / b.size)
 
@@ -124,7 +124,7 @@ def _likelihood(data: Data, basis: Basis, b: Array) -> float:
     return evaluate(data, b, False).log_likelihood
 
 
-@kernel
+@kernel_in_place
 def _copy(target: Array, source: Array) -> None:
     # Slice assignment takes numba seconds to compile.
     for i in range(source.shape[0]):
@@ -132,7 +132,7 @@ def _copy(target: Array, source: Array) -> None:
             target[i, j] = source[i, j]
 
 
-@kernel
+@kernel_part
 def _arrive(
     ladder: Ladder,
     schedule: Schedule,
@@ -159,7 +159,7 @@ def _arrive(
     chain.log_likelihood[r], chain.log_scale[r] = value, log_scale(b)
 
 
-@kernel
+@kernel_part
 def _visit(
     ladder: Ladder,
     schedule: Schedule,
@@ -183,7 +183,8 @@ def _visit(
         elif schedule.teacher:
             value = newton_move(data, b, fit, rng)
     if schedule.visits:
-        value = update_units(basis, data, b, schedule.visits, schedule.tries, rng)
+        room = np.empty((len(b) + 1, b.shape[1]))
+        value = update_units(basis, data, b, schedule.visits, schedule.tries, room, rng)
         if b.shape[1] > 1:
             step = log_uniform(rng, 0.3, 2.0) / np.sqrt(len(b))
             value, _rate = _stretch(data, basis, b, value, step, True, rng)
@@ -222,7 +223,7 @@ def _stretch(
     return value, 0.0 if np.isnan(change) else np.exp(min(0.0, change))
 
 
-@kernel
+@kernel_part
 def _exchange(
     ladder: Ladder,
     schedule: Schedule,
@@ -262,7 +263,7 @@ def _exchange(
         journey[r] = 2
 
 
-@kernel
+@kernel_in_place
 def _record(ladder: Ladder, schedule: Schedule, chain: Chain, fit: Fit, r: int, draw: int) -> None:
     b, row = chain.b[r], r - schedule.lowest
     (N, K), noise, growth = ladder.noise.shape, ladder.noise, ladder.growth

@@ -61,6 +61,7 @@ class HierarchicalRun(Tuning):
         fit = best_fit(self.model, self.shape) if self.unrealizable else None
         if self.drawn:
             record["excess"] = self._divergence_excess(data, chains, fit, rng)
+            record["controls"] = _data_controls(data.points, data.ladder.noise)
         elif fit is not None:
             whole_error = fit.error
             fit = polish(self.model, fit.b, self.shape.N, data.points)
@@ -130,6 +131,14 @@ def _counted_weights(mean: Array, normal: Array) -> tuple[Array, Array]:
     variance = np.log1p(1 / mean)
     sd = np.sqrt(variance)
     return mean * np.exp(sd * normal - variance / 2), 1 + (1 - normal / sd) / (2 * (1 + mean))
+
+
+def _data_controls(points: Points, noise: Array) -> Array:
+    """Functions of a data set with mean zero: of its inputs' spread, and of its noise's slopes."""
+    weighted = np.sqrt(points.weight) * points.x
+    spread = (weighted**2).sum(axis=1)
+    square = (noise @ weighted.T) ** 2 / spread  # each is χ² with one degree of freedom
+    return np.array([3 * spread.mean(), square.mean(), np.sqrt(2) * np.exp(-square / 2).mean()]) - 1
 
 
 def _chain_summary(chains: list[Chain], noise: Array) -> Record:

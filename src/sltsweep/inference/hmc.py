@@ -8,7 +8,7 @@ and turns at the same pace at any length.
 import numpy as np
 from numpy.random import Generator
 
-from sltsweep.compiled import Array, kernel, kernel_with_sums
+from sltsweep.compiled import Array, kernel, kernel_in_place
 from sltsweep.inference.posterior import Data, Fit, evaluate, sum_of_squares
 from sltsweep.inference.unit_moves import accept
 
@@ -48,7 +48,7 @@ def trajectory(data: Data, b: Array, fit: Fit, step: float, rng: Generator) -> t
     return fit.log_likelihood, rate
 
 
-@kernel
+@kernel_in_place
 def _log_density(log_likelihood: float, b: Array, momentum: Array) -> float:
     value = log_likelihood - 0.5 * (sum_of_squares(b) + sum_of_squares(momentum))
     for h in range(len(b)):
@@ -56,7 +56,7 @@ def _log_density(log_likelihood: float, b: Array, momentum: Array) -> float:
     return value
 
 
-@kernel_with_sums
+@kernel_in_place
 def _push(b: Array, momentum: Array, gradient: Array, time: float) -> None:
     H, M = b.shape
     for h in range(H):
@@ -69,7 +69,7 @@ def _push(b: Array, momentum: Array, gradient: Array, time: float) -> None:
             momentum[h, m] += time * (radius * gradient[h, m] + radial * b[h, m] / radius)
 
 
-@kernel_with_sums
+@kernel_in_place
 def _drift(b: Array, momentum: Array, time: float) -> None:
     """Free flight, exactly: a great circle for the direction and a line for the log radius."""
     H, M = b.shape

@@ -11,7 +11,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import get_cython_function_address, intrinsic
 
-from sltsweep.compiled import Array, kernel
+from sltsweep.compiled import Array, kernel, kernel_in_place
 
 
 def _routine(library: str, name: str) -> Any:
@@ -43,7 +43,7 @@ _dpotrf, _dtrtri, _dlauum, _dgeqrf, _dorgqr = (
 _N, _T, _U, _R = b"NTUR"  # a row-major lower triangle is Fortran's upper one
 
 
-@kernel
+@kernel_in_place
 def multiply(
     out: Array, keep: float, A: Array, transpose_A: bool, B: Array, transpose_B: bool
 ) -> None:
@@ -55,7 +55,7 @@ def multiply(
     _dgemm((op_B, op_A, columns, rows, inner, 1.0, B, lead_B, A, lead_A, keep, out, columns))
 
 
-@kernel
+@kernel_in_place
 def add_gram(lower: Array, A: Array) -> None:
     """Add A Aᵀ to a lower triangle."""
     rows, columns = A.shape
@@ -70,7 +70,7 @@ def cholesky(lower: Array) -> bool:
     return info[0] == 0
 
 
-@kernel
+@kernel_in_place
 def invert(lower: Array) -> float:
     """Replace L by L⁻¹, and give log det(L Lᵀ)."""
     log_det = 0.0
@@ -91,7 +91,7 @@ def square(lower: Array) -> Array:
     return out
 
 
-@kernel
+@kernel_in_place
 def apply(lower: Array, transpose: bool, A: Array) -> None:
     """A = V A, or Vᵀ A, for a lower triangle V."""
     rows, columns = A.shape

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sltsweep.compiled import Array, kernel, kernel_with_sums
+from sltsweep.compiled import Array, kernel, kernel_in_place, kernel_part
 from sltsweep.inference import lapack
 from sltsweep.model.activation import activate
 
@@ -41,16 +41,16 @@ def scratch_for(H: int, K: int) -> Array:
     return np.empty((3, H * min(K, max(4096, H))))
 
 
-@kernel_with_sums
+@kernel_in_place
 def sum_of_squares(values: Array) -> float:
-    flat = values.reshape(-1)
+    flat = values.flat
     total = 0.0
-    for i in range(flat.size):
+    for i in range(values.size):
         total += flat[i] * flat[i]
     return total
 
 
-@kernel
+@kernel_in_place
 def fill_features(data: Data, b: Array, start: int, phi: Array, slope: Array) -> None:
     """Φ and σ' for as many points from `start` as `phi` has columns."""
     H, size = phi.shape
@@ -77,7 +77,7 @@ def _block(data: Data, which: int, H: int, size: int) -> Array:
     return data.scratch[which][: H * size].reshape((H, size))
 
 
-@kernel
+@kernel_part
 def _by_cholesky(data: Data, b: Array, with_gradient: bool) -> Fit:
     """Two passes over the inputs in blocks, all in level-3 BLAS. NaN where it would be inexact."""
     H, (N, K) = len(b), data.y.shape
@@ -104,7 +104,7 @@ def _by_cholesky(data: Data, b: Array, with_gradient: bool) -> Fit:
     for start in range(0, K, width):
         size = min(width, K - start)
         phi, slope = _block(data, 0, H, size), _block(data, 1, H, size)
-        if K > width:
+        if width < K:
             fill_features(data, b, start, phi, slope)
         part = np.empty((N, size))
         lapack.multiply(part, 0.0, mu, True, phi, False)
@@ -120,7 +120,7 @@ def _by_cholesky(data: Data, b: Array, with_gradient: bool) -> Fit:
     return Fit(value, mu, residual, leverage, gradient, V)
 
 
-@kernel
+@kernel_part
 def _by_qr(data: Data, b: Array, with_gradient: bool) -> Fit:
     """Exact to n = 10²⁴. Where H > K it factors the K×K matrix ΦᵀΦ + I in place of J."""
     H, (N, K) = len(b), data.y.shape
@@ -148,7 +148,7 @@ def _by_qr(data: Data, b: Array, with_gradient: bool) -> Fit:
     return Fit(value, mu, residual, leverage, gradient, V if H <= K else Q)
 
 
-@kernel
+@kernel_in_place
 def _add_gradient(
     data: Data,
     start: int,

@@ -56,12 +56,12 @@ class Tuning:
 
     @cached_property
     def test_size(self) -> int:
-        M, _, H = self.shape
+        M = self.shape.M
         if M == 1:
             return design.gauss_nodes(self.model, self.shape, 24)
         if not self.drawn:
             return min(2 * self.size, 4096)
-        return 1024 if self.model.teacher else 128 if H * M < 64 else 256
+        return 1024 if self.model.teacher else round_points(min(max(self.n, 128), 32 * M * M, 2048))
 
     @cached_property
     def ns(self) -> Array:

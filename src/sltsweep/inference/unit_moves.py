@@ -8,7 +8,7 @@ to it. A proposal fills `new` and gives the log of its Jacobian or proposal rati
 import numpy as np
 from numpy.random import Generator
 
-from sltsweep.compiled import Array, kernel
+from sltsweep.compiled import Array, kernel_in_place
 from sltsweep.inference import basis as factor
 from sltsweep.inference.basis import Basis
 from sltsweep.inference.posterior import Data, sum_of_squares
@@ -16,28 +16,31 @@ from sltsweep.inference.posterior import Data, sum_of_squares
 KINDS = 6
 
 
-@kernel
+@kernel_in_place
 def log_uniform(rng: Generator, low: float, high: float) -> float:
     return low * (high / low) ** rng.random()
 
 
-@kernel
+@kernel_in_place
 def accept(rng: Generator, log_ratio: float) -> bool:
     return log_ratio > -rng.standard_exponential()  # False for NaN
 
 
-@kernel
+@kernel_in_place
 def update_units(
-    basis: Basis, data: Data, b: Array, visits: int, tries: int, rng: Generator
+    basis: Basis, data: Data, b: Array, visits: int, tries: int, room: Array, rng: Generator
 ) -> float:
-    """Give `visits` random units `tries` proposals each, and return the new likelihood."""
+    """Give `visits` random units `tries` proposals each, and return the new likelihood.
+
+    `room` is (H + 1)×M and is overwritten.
+    """
     factor.build(basis, data, b, True)
     Q, L, Z, left, unit = basis
     activation, x, root, _, scratch = data
     H, M = b.shape
     last = H - 1
     finest = min(0.5, 1 / np.sqrt(sum_of_squares(root)))  # no funnel is much narrower than n^−½
-    new, span = np.empty(M), np.empty((min(H, M), M))
+    new, span = room[0], room[1:]
     for visit in range(visits):
         # Visited units move to the end, so the front holds those not yet visited.
         factor.move_last(basis, int(rng.random() * (H - visit)))
@@ -59,7 +62,7 @@ def update_units(
     return factor.log_likelihood(L, left)
 
 
-@kernel
+@kernel_in_place
 def propose(
     kind: int, b: Array, h: int, new: Array, span: Array, finest: float, rng: Generator
 ) -> float:
@@ -89,7 +92,7 @@ def propose(
     return _about_span(b, h, k, new, span, stretch, rng)
 
 
-@kernel
+@kernel_in_place
 def _turn(b: Array, h: int, new: Array, sd: float, rng: Generator) -> float:
     """An autoregressive step that leaves N(0, sd²) invariant, up to a fresh draw from it."""
     M = len(new)
@@ -99,7 +102,7 @@ def _turn(b: Array, h: int, new: Array, sd: float, rng: Generator) -> float:
     return 0.5 * (sum_of_squares(new) - sum_of_squares(b[h])) / sd**2
 
 
-@kernel
+@kernel_in_place
 def _about_unit(b: Array, h: int, k: int, new: Array, stretch: float) -> float:
     """Scale the distance to the nearer of ±b_k."""
     before = after = 0.0
@@ -113,7 +116,7 @@ def _about_unit(b: Array, h: int, k: int, new: Array, stretch: float) -> float:
     return len(new) * stretch if (before > 0) == (after > 0) else -np.inf
 
 
-@kernel
+@kernel_in_place
 def _about_span(
     b: Array, h: int, k: int, new: Array, span: Array, stretch: float, rng: Generator
 ) -> float:

@@ -52,6 +52,21 @@ class Estimate:
             return np.nan_to_num(self._widened() ** 2 / np.where(room > 0, room, floor))
 
 
+def regressed(samples: Array, controls: Array) -> Array:
+    """Samples (replicates, 1) less their regression on controls whose mean is zero.
+
+    Each replicate's coefficients are fitted on the others, so the mean stays unbiased.
+    """
+    if len(samples) < 12 * controls.shape[1] or not np.isfinite(samples + controls).all():
+        return samples
+    columns = np.column_stack([np.ones(len(samples)), controls])
+    solver = np.linalg.pinv(columns)
+    fitted = solver @ samples[:, 0]
+    leverage = np.sum(columns * solver.T, axis=1)
+    without_own = fitted - solver.T * ((samples[:, 0] - columns @ fitted) / (1 - leverage))[:, None]
+    return samples - np.sum(without_own[:, 1:] * controls, axis=1, keepdims=True)
+
+
 @dataclass
 class Findings:
     """What one run says about some n of a shape, under the cube's names."""

@@ -12,10 +12,13 @@ from sltsweep.inference.hierarchical import HierarchicalRun
 from sltsweep.inference.run import Record
 from sltsweep.measure.designs import quadrature_error
 from sltsweep.measure.diagnostics import SIDES, diagnose, differs_from_zero
-from sltsweep.measure.estimate import DESIGN_SHARE, Estimate, Findings
+from sltsweep.measure.estimate import DESIGN_SHARE, Estimate, Findings, regressed
 from sltsweep.measure.limit import Curve
 from sltsweep.measure.rounds import Verdict
 from sltsweep.measure.variables import Design, Status
+
+# A run that only F2 needs aims at this many times the target error.
+FREE_ENERGY_SLACK = 2
 
 
 @dataclass
@@ -57,17 +60,39 @@ class Replicates:
     def _nearest(self, ns: Array) -> np.ndarray:
         return np.abs(np.log(ns)[:, None] - self.log_n).argmin(axis=1)
 
+    @property
+    def _half_control(self) -> Array:
+        """c/2 at each rung, where c is G2's control variate, or 0 where its mean may not be zero.
+
+        It takes the posterior mean from each chain in turn, so both must visit every mode,
+        which the chains of a wide network do not.
+        """
+        usable = not (self.recipe.uses_hmc or self.recipe.unrealizable)
+        return usable * (self.record["fit_energy"] - self.values)
+
+    def _with_fitted_controls(self, samples: Array) -> Array:
+        """At small n the best coefficient of c is not ½, and the data's own spread matters."""
+        controls = np.column_stack([self._half_control[:, -1], self.record["controls"]])
+        return regressed(samples, controls)
+
     def _rest(self, ns: Array) -> tuple[Estimate, Array]:
         """n·(G2 − G2^f), and the part of its error that a finer design would remove."""
         if self.recipe.drawn:
-            return Estimate(self.values[:, -1:] + self.record["excess"][:, None]), np.zeros(1)
+            samples = self.values[:, -1:] + self.record["excess"][:, None]
+            return Estimate(self._with_fitted_controls(samples)), np.zeros(1)
         weights = self._weights(ns, 5)
         design = weights @ self.design_error
         samples = self.values @ weights.T + (design if "overfit" in self.record else 0.0)
         mean = samples.mean(axis=0)
         between_rungs = (weights - self._weights(ns, 3)) @ self.values.mean(axis=0)
         finite_n = quadrature_error(self.recipe.shape, ns) * mean * (1 + 2 * self.misfit)
-        return Estimate(samples, np.sqrt(design**2 + between_rungs**2 + finite_n**2)), design
+        # The Stein control can leave almost no scatter, yet a region that the draws missed may
+        # hold one part in their effective number of the posterior.
+        sd = np.sqrt(self.record["within"][..., LAMBDA].mean(axis=0))
+        unseen = (sd / np.maximum(self.diagnosis.ess, 1))[self._nearest(ns)]
+        return Estimate(
+            samples, np.linalg.norm([design, between_rungs, finite_n, unseen], axis=0)
+        ), design
 
     def add_error(self, findings: HierarchicalFindings) -> Verdict[list[Findings]]:
         ns, record, diagnosis = findings.ns, self.record, self.diagnosis
@@ -133,10 +158,9 @@ class Replicates:
             systematic = np.hypot(systematic, weights @ record["overfit"].mean(axis=0) / 4)
         elif not recipe.drawn:
             systematic = np.hypot(systematic, integral @ self.design_error)
-        if not (recipe.uses_hmc or recipe.unrealizable):
-            # Half of c, the control variate of G2, cancels the noise that F2 has from the labels.
-            # It needs chains that visit every mode, which those of a wide network do not.
-            samples += (record["fit_energy"] - self.values) @ weights.T
+        samples += self._half_control @ weights.T  # cancels the noise that F2 has from the labels
+        if recipe.drawn:
+            samples = self._with_fitted_controls(samples)
         F = Estimate(samples + ns * self.misfit, systematic)
         tolerance = self.precision * np.maximum(np.abs(samples.mean(axis=0)), 0.1)
         sides = (self.halves @ SIDES) @ integral.T
@@ -179,5 +203,5 @@ def judge_hierarchical(
         F, unconverged = replicates.add_free_energy(findings)
         verdict.unconverged |= unconverged
         if not error and not unconverged:
-            verdict.shortfall = F.shortfall(precision).max()
+            verdict.shortfall = F.shortfall(FREE_ENERGY_SLACK * precision).max()
     return verdict

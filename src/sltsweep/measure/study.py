@@ -101,7 +101,7 @@ def _hierarchical_parts(study: Study) -> list[_Part]:
         judge = partial(judge_hierarchical, precision=study.precision)
         # Judged at a fixed n, so that adding an n never changes how the others are sampled.
         affordable = replace(ladder, n=1e12).cost.seconds if not ladder.drawn else math.inf
-        if model.teacher is not None or not ladder.uses_hmc and not ladder.drawn:
+        if model.teacher is not None or (not ladder.uses_hmc and not ladder.drawn):
             affordable = 0.0
         if affordable < _LADDER_SECONDS:
             parts.append(
