@@ -1,0 +1,21 @@
+"""Write the report of a cube: python -m sltsweep.report CUBE [FOLDER]."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+import xarray as xr
+
+from sltsweep.report.write import write_report
+
+
+def main(
+    cube: Annotated[Path, typer.Argument(exists=True, file_okay=False, help="A cube.zarr.")],
+    folder: Annotated[Path | None, typer.Argument(help="Default: beside the cube.")] = None,
+) -> None:
+    """Write report.html, claims.csv, problems.csv, lambda.tex and figures/."""
+    write_report(xr.open_dataset(cube, engine="zarr", cache=False), folder or cube.parent)
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,79 @@
+"""Cubes with made-up curves and honest noise, in which the paper's inequalities hold."""
+
+import json
+
+import numpy as np
+import xarray as xr
+from scipy.special import digamma
+
+from sltsweep.measure.variables import Status
+from sltsweep.model.spec import DrawnTeacher, Model
+from sltsweep.theory.table import theory_table
+
+DIMS = ("M", "N", "H", "n_train")
+DOF = 15
+
+
+def bounds_cube(M=(1, 2), N=(1,), H=(1, 2, 4, 32), activation="tanh", teacher=None):
+    coords = {"M": list(M), "N": list(N), "H": list(H)}
+    grid = np.stack(np.meshgrid(*coords.values(), indexing="ij"), axis=-1)
+    model = Model(activation, DrawnTeacher(teacher) if teacher else None)
+    table = theory_table(model, grid.reshape(-1, 3))
+    return xr.Dataset(
+        {name: (DIMS[:3], values.reshape(grid.shape[:3])) for name, values in table.items()},
+        coords | {"activation": activation, "teacher": f"{teacher} units" if teacher else "none"},
+        {"name": "synthetic", "config": json.dumps({"seed": 0}), "cpu_seconds": 12.5},
+    )
+
+
+def measured_cube(n=(10, 11, 12, *(10.0**k for k in range(2, 13))), seed=0, noise=0.01, **grid):
+    """Curves G = λ/(n + 3), whose F follows from eqs. 18–19, with t-distributed errors."""
+    cube = bounds_cube(**grid).assign_coords(n_train=np.array(n, dtype=float))
+    rng, n = np.random.default_rng(seed), cube.n_train
+    regular = (cube.M * 0 + cube.N * cube.H / 2).transpose(*DIMS[:3])
+    singular = cube.lambda_exact.fillna(cube.lambda_bound_capped).fillna(regular / 3)
+
+    def store(name, truth):
+        cube[name] = truth * (1 + noise * rng.standard_t(DOF, truth.shape))
+        cube[f"{name}_se"] = noise * abs(truth)
+
+    for i, coefficient in ((1, regular), (2, singular)):
+        store(f"G{i}", coefficient / (n + 3))
+        store(f"F{i}", coefficient * (digamma(n + 3) - digamma(3)))
+        cube[f"G{i}_status"] = xr.full_like(cube[f"G{i}"], Status.OK, dtype="int8")
+        cube[f"G{i}_dof"] = cube[f"F{i}_dof"] = xr.full_like(cube[f"G{i}"], DOF)
+        cube[f"G{i}_features"] = 2 * coefficient / cube.N * n / (n + 30)
+    store("G1_upper", regular / n)
+    store("G1_spectral", regular / (n + 1))
+    store("G1_lower", regular / (n + 9))
+    store("lambda_measured", singular)
+    cube["b_scale"] = (singular / regular * n**-0.25).transpose(*DIMS)
+    cube["G2_rhat"] = xr.full_like(cube.G2, 1.004)
+    return cube
+
+
+def teacher_cube(**options):
+    """A truth of two units, which hierarchical learning finds abruptly."""
+    cube = measured_cube(teacher=2, **options)
+    parts = {"G1_f": 0.3 / cube.H, "G2_f": 0.1 * (cube.H < 2)}
+    for i in (1, 2):
+        parts[f"G{i}_n"] = cube[f"G{i}"].sel(H=2, drop=True)
+        parts[f"G{i}_r"] = (cube[f"G{i}"] - parts[f"G{i}_n"]).where(cube.H >= 2, 0)
+    for name, part in parts.items():
+        cube[name] = part.broadcast_like(cube.G1).transpose(*DIMS).copy()
+        cube[f"{name}_se"] = 0.01 * abs(cube[name])
+    cube["G1_transitions"] = xr.zeros_like(cube.lambda_measured)
+    cube["G2_transitions"] = xr.ones_like(cube.lambda_measured)
+    cube["G2_transition_n"] = 320 * cube.G2_transitions
+    return cube
+
+
+def fail(cube, reason, **cell):
+    """Make G2 fail at one cell."""
+    for name in ("G2", "G2_se", "F2", "F2_se"):
+        cube[name].loc[cell] = np.nan
+    cube.G2_status.loc[cell] = Status.FAILED
+    cell["n"] = cell.pop("n_train")
+    listed = json.loads(cube.attrs.get("problems", "[]"))
+    cube.attrs["problems"] = json.dumps([*listed, {"variable": "G2", **cell, "reason": reason}])
+    return cube

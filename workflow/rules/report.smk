@@ -1,0 +1,35 @@
+from importlib.resources import files
+
+
+rule write_report:
+    """Judge the paper's claims and draw the figures, from the cube alone."""
+    input:
+        cube=rules.publish_cube.output.cube,
+        # So that a change to a figure's code redraws it, and reruns nothing else.
+        code=sorted(
+            path
+            for path in Path(str(files("sltsweep.report"))).rglob("*")
+            if path.suffix in (".py", ".html", ".css", ".js")
+        ),
+    output:
+        page=report(RESULTS / "report.html", "../report/page.rst", category="Claims"),
+        claims=report(RESULTS / "claims.csv", "../report/claims.rst", category="Claims"),
+        table=report(RESULTS / "lambda.tex", "../report/lambda.rst", category="Tables"),
+        problems=report(
+            RESULTS / "problems.csv", "../report/problems.rst", category="Tables"
+        ),
+        figures=report(
+            directory(RESULTS / "figures"),
+            "../report/figure.rst",
+            category="Figures",
+            patterns=["{figure}.png"],
+        ),
+    log:
+        RESULTS / "logs/report.log",
+    localrule: True
+    conda:
+        "../envs/shell.yaml"
+    params:
+        python=PYTHON,
+    shell:
+        "{params.python:q} -m sltsweep.report {input.cube:q} 2>&1 | tee {log:q}"
