@@ -49,12 +49,12 @@ def _compile(function: Callable[..., Any], **options: Any) -> Any:
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile on first use. NaN and infinity keep their meaning, so that checks can see them."""
-    return _compile(function, fastmath={"contract"})
+    return _compile(function, fastmath={"contract"}, _nrt=True)
 
 
 def kernel_with_sums(function: Callable[..., Any]) -> Any:
     """A kernel whose sums may be reordered, which lets them use vector instructions."""
-    return _compile(function, fastmath={"contract", "reassoc"})
+    return _compile(function, fastmath={"contract", "reassoc"}, _nrt=True)
 
 
 def kernel_in_place(function: Callable[..., Any]) -> Any:

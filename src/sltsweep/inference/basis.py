@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sltsweep.compiled import Array, kernel, kernel_in_place
+from sltsweep.compiled import Array, kernel_in_place
 from sltsweep.inference.posterior import Data, sum_of_squares
 from sltsweep.model.activation import activate
 
@@ -22,7 +22,6 @@ class Basis(NamedTuple):
     unit: NDArray[np.int64]  # (H,) the unit at each position
 
 
-@kernel
 def empty_basis(H: int, N: int, K: int) -> Basis:
     Q, left = np.empty((H, K + H)), np.empty((N, K + H))
     return Basis(Q, np.empty((H, H)), np.empty((H, N)), left, np.arange(H))

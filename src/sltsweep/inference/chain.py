@@ -44,6 +44,7 @@ class Schedule(NamedTuple):
     visits: int  # units moved in a visit; 0 selects HMC
     tries: int  # proposals for each of them
     teacher: bool
+    traced: bool = True  # False stores draws of b and nothing else
 
 
 class Chain(NamedTuple):
@@ -78,9 +79,24 @@ def start_chain(ladder: Ladder, schedule: Schedule, b: Array, upward: bool) -> C
     )
 
 
-@kernel
-def at_rung(ladder: Ladder, r: int) -> Data:
+class Workspace(NamedTuple):
+    basis: Basis  # empty for HMC
+    room: Array  # (H + 1, M), for the moves of one unit
+    proposals: Array  # (2, H, M)
+
+
+def make_workspace(ladder: Ladder, schedule: Schedule, H: int) -> Workspace:
+    (N, K), M = ladder.noise.shape, len(ladder.x)
+    basis = factor.empty_basis(H if schedule.visits else 0, N, K)
+    return Workspace(basis, np.empty((H + 1, M)), np.empty((2, H, M)))
+
+
+@kernel_part
+def _rung(ladder: Ladder, r: int) -> Data:
     return Data(ladder.activation, ladder.x, ladder.root[r], ladder.y[r], ladder.scratch)
+
+
+at_rung = _rung.py_func
 
 
 @kernel_in_place
@@ -88,12 +104,13 @@ def log_scale(b: Array) -> float:
     return 0.5 * np.log(sum_of_squares(b) / b.size)
 
 
-@kernel
-def advance(ladder: Ladder, schedule: Schedule, chain: Chain, most: int, rng: Generator) -> bool:
+@kernel_in_place
+def advance(
+    ladder: Ladder, schedule: Schedule, chain: Chain, work: Workspace, most: int, rng: Generator
+) -> bool:
     """Take up to `most` steps. True once the chain is complete."""
-    rungs, N, K = ladder.y.shape
+    rungs = len(ladder.y)
     sampled = rungs - schedule.lowest
-    basis = factor.empty_basis(chain.b.shape[1] if schedule.visits else 0, N, K)
     annealing = schedule.anneal * (rungs if chain.upward else sampled)
     total = annealing + sampled * (schedule.warm_up + schedule.draws * schedule.thin)
     for step in range(chain.done[0], min(total, chain.done[0] + most)):
@@ -101,35 +118,37 @@ def advance(ladder: Ladder, schedule: Schedule, chain: Chain, most: int, rng: Ge
             passed, age = divmod(step, schedule.anneal)
             r = passed if chain.upward else rungs - 1 - passed
             if age == 0:
-                _arrive(ladder, schedule, chain, basis, r, passed == 0, rng)
-            _visit(ladder, schedule, chain, basis, r, 1 / np.sqrt(1 + age), -1, rng)
+                _arrive(ladder, schedule, chain, work, r, passed == 0, rng)
+            _visit(ladder, schedule, chain, work, r, 1 / np.sqrt(1 + age), -1, rng)
         else:
             sweep, r = divmod(step - annealing, sampled)
             r += schedule.lowest
             age = sweep - schedule.warm_up
             tuning = 1 / np.sqrt(schedule.anneal + sweep + 1) if age < 0 else 0.0
             draw = age // schedule.thin if age >= 0 and age % schedule.thin == 0 else -1
-            _visit(ladder, schedule, chain, basis, r, tuning, draw, rng)
+            _visit(ladder, schedule, chain, work, r, tuning, draw, rng)
             # Even and odd pairs in turn, so that a state keeps its direction along the ladder.
             if r > schedule.lowest and (r + sweep) % 2 == 0:
-                _exchange(ladder, schedule, chain, basis, r, age >= 0, rng)
+                _exchange(ladder, schedule, chain, work, r, age >= 0, rng)
         chain.done[0] += 1
     return chain.done[0] == total
 
 
-@kernel
+@kernel_part
 def _likelihood(data: Data, basis: Basis, b: Array) -> float:
-    if len(basis.Q):
-        return factor.build(basis, data, b, False)
+    return factor.build(basis, data, b, False) if len(basis.Q) else _wide_likelihood(data, b)
+
+
+@kernel
+def _wide_likelihood(data: Data, b: Array) -> float:
     return evaluate(data, b, False).log_likelihood
 
 
 @kernel_in_place
-def _copy(target: Array, source: Array) -> None:
-    # Slice assignment takes numba seconds to compile.
+def _copy(target: Array, source: Array, times: float) -> None:
     for i in range(source.shape[0]):
         for j in range(source.shape[1]):
-            target[i, j] = source[i, j]
+            target[i, j] = times * source[i, j]
 
 
 @kernel_part
@@ -137,25 +156,31 @@ def _arrive(
     ladder: Ladder,
     schedule: Schedule,
     chain: Chain,
-    basis: Basis,
+    work: Workspace,
     r: int,
     first: bool,
     rng: Generator,
 ) -> None:
     """Take over the last rung's state, and let its scale settle by ever shorter steps."""
-    data, b = at_rung(ladder, r), chain.b[r]
-    step = 0.5
+    data, b = _rung(ladder, r), chain.b[r]
+    step = 0.4
     if not first:
         source = r - 1 if chain.upward else r + 1
-        _copy(b, chain.b[source])
+        _copy(b, chain.b[source], 1.0)
         chain.steps[r, 0], chain.steps[r, 1] = chain.steps[source, 0], chain.steps[source, 1]
     elif not chain.upward:
         step = max(1.0, -log_scale(b) / 2)
-    value = _likelihood(data, basis, b)
+    value = _likelihood(data, work.basis, b)
+    sign = -1.0 if chain.upward else 1.0
     while step * np.sqrt(b.size) > 0.5:
-        for _ in range(2 if step < 0.6 else 4):
-            value, _rate = _stretch(data, basis, b, value, step, False, rng)
-        step /= 2
+        # Greedy, so not a Markov move: go on while the density rises, then turn at half the step.
+        for _ in range(50):
+            proposed, change = _stretched(data, work, b, value, sign * step, False, rng)
+            if not change > 0:
+                break
+            _copy(b, work.proposals[0], 1.0)
+            value = proposed
+        step, sign = step / 2, -sign
     chain.log_likelihood[r], chain.log_scale[r] = value, log_scale(b)
 
 
@@ -164,63 +189,90 @@ def _visit(
     ladder: Ladder,
     schedule: Schedule,
     chain: Chain,
-    basis: Basis,
+    work: Workspace,
     r: int,
     tuning: float,
     draw: int,
     rng: Generator,
 ) -> None:
     """Record the state if `draw` ≥ 0, then move it. Steps adapt at the rate `tuning`."""
-    data, b = at_rung(ladder, r), chain.b[r]
+    data, b = _rung(ladder, r), chain.b[r]
     value = chain.log_likelihood[r]
+    if draw >= 0 and draw % (schedule.draws // schedule.kept) == 0:
+        _copy(chain.kept[r - schedule.lowest, draw * schedule.kept // schedule.draws], b, 1.0)
+    if not schedule.traced:
+        draw = -1
     if draw >= 0 or schedule.teacher or not schedule.visits:
-        fit = evaluate(data, b, True)
-        if draw >= 0:
-            _record(ladder, schedule, chain, fit, r, draw)
-        if not schedule.visits:
-            value, rate = trajectory(data, b, fit, chain.steps[r, 1], rng)
-            chain.steps[r, 1] = min(1.0, chain.steps[r, 1] * np.exp(tuning * (rate - 0.75)))
-        elif schedule.teacher:
-            value = newton_move(data, b, fit, rng)
+        value = _use_gradient(ladder, schedule, chain, r, tuning, draw, rng)
     if schedule.visits:
-        room = np.empty((len(b) + 1, b.shape[1]))
-        value = update_units(basis, data, b, schedule.visits, schedule.tries, room, rng)
+        value = update_units(work.basis, data, b, schedule.visits, schedule.tries, work.room, rng)
         if b.shape[1] > 1:
             step = log_uniform(rng, 0.3, 2.0) / np.sqrt(len(b))
-            value, _rate = _stretch(data, basis, b, value, step, True, rng)
+            value, _rate = _stretch(data, work, b, value, step, True, rng)
     step = chain.steps[r, 0] * log_uniform(rng, 0.5, 2.0)
-    chain.log_likelihood[r], rate = _stretch(data, basis, b, value, step, False, rng)
+    chain.log_likelihood[r], rate = _stretch(data, work, b, value, step, False, rng)
     chain.steps[r, 0] *= np.exp(2 * tuning * (rate - 0.4))  # 0.44 is best in one dimension
     chain.log_scale[r] += min(1.0, 2 * tuning**2) * (log_scale(b) - chain.log_scale[r])
 
 
 @kernel
+def _use_gradient(
+    ladder: Ladder,
+    schedule: Schedule,
+    chain: Chain,
+    r: int,
+    tuning: float,
+    draw: int,
+    rng: Generator,
+) -> float:
+    """A draw and the collective move share one gradient. Returns the likelihood after them."""
+    data, b = _rung(ladder, r), chain.b[r]
+    fit = evaluate(data, b, True)
+    if draw >= 0:
+        _record(ladder, schedule, chain, fit, r, draw)
+    if schedule.visits:
+        return newton_move(data, b, fit, rng) if schedule.teacher else fit.log_likelihood
+    value, rate = trajectory(data, b, fit, chain.steps[r, 1], rng)
+    chain.steps[r, 1] = min(1.0, chain.steps[r, 1] * np.exp(1.5 * tuning * (rate - 0.7)))
+    return value
+
+
+@kernel_part
 def _stretch(
-    data: Data, basis: Basis, b: Array, value: float, step: float, one_axis: bool, rng: Generator
+    data: Data, work: Workspace, b: Array, value: float, step: float, one_axis: bool, rng: Generator
 ) -> tuple[float, float]:
-    """Scale all of b, or its part along a random input direction. Both keep every funnel."""
-    H, M = b.shape
-    stretch = step * rng.standard_normal()
+    """A Metropolis move by `_stretched`. Returns the likelihood and the acceptance rate."""
+    proposed, change = _stretched(data, work, b, value, step * rng.standard_normal(), one_axis, rng)
+    rate = 0.0 if np.isnan(change) else np.exp(min(0.0, change))
+    if not accept(rng, change):
+        return value, rate
+    _copy(b, work.proposals[0], 1.0)
+    return proposed, rate
+
+
+@kernel_in_place
+def _stretched(
+    data: Data, work: Workspace, b: Array, value: float, by: float, one_axis: bool, rng: Generator
+) -> tuple[float, float]:
+    """Propose b times e^by, or only its part along a random input direction.
+
+    Both keep every funnel that b is in. Returns the likelihood and the log Metropolis ratio.
+    """
+    (H, M), new, axis = b.shape, work.proposals[0], work.room[0]
+    _copy(new, b, 1.0 if one_axis else np.exp(by))
     if one_axis:
-        axis, along, new = np.empty((1, M)), np.zeros(H), b.copy()
         for m in range(M):
-            axis[0, m] = rng.standard_normal()
-            for h in range(H):
-                along[h] += b[h, m] * axis[0, m]
-        factor_less_one = np.expm1(stretch) / sum_of_squares(axis)
+            axis[m] = rng.standard_normal()
+        growth = np.expm1(by) / sum_of_squares(axis)
         for h in range(H):
+            along = 0.0
             for m in range(M):
-                new[h, m] += factor_less_one * along[h] * axis[0, m]
-        jacobian = H * stretch
-    else:
-        new = np.exp(stretch) * b
-        jacobian = H * M * stretch
-    proposed = _likelihood(data, basis, new)
-    change = proposed - value + 0.5 * (sum_of_squares(b) - sum_of_squares(new)) + jacobian
-    if accept(rng, change):
-        _copy(b, new)
-        value = proposed
-    return value, 0.0 if np.isnan(change) else np.exp(min(0.0, change))
+                along += b[h, m] * axis[m]
+            for m in range(M):
+                new[h, m] += growth * along * axis[m]
+    jacobian = H * by if one_axis else H * M * by
+    proposed = _likelihood(data, work.basis, new)
+    return proposed, proposed - value + 0.5 * (sum_of_squares(b) - sum_of_squares(new)) + jacobian
 
 
 @kernel_part
@@ -228,7 +280,7 @@ def _exchange(
     ladder: Ladder,
     schedule: Schedule,
     chain: Chain,
-    basis: Basis,
+    work: Workspace,
     r: int,
     sampling: bool,
     rng: Generator,
@@ -240,9 +292,11 @@ def _exchange(
     """
     shift = 0.0 if schedule.teacher else chain.log_scale[r] - chain.log_scale[r - 1]
     lower, upper = chain.b[r - 1], chain.b[r]
-    raised, lowered = np.exp(shift) * lower, np.exp(-shift) * upper
-    raised_value = _likelihood(at_rung(ladder, r), basis, raised)
-    lowered_value = _likelihood(at_rung(ladder, r - 1), basis, lowered)
+    raised, lowered = work.proposals[0], work.proposals[1]
+    _copy(raised, lower, np.exp(shift))
+    _copy(lowered, upper, np.exp(-shift))
+    raised_value = _likelihood(_rung(ladder, r), work.basis, raised)
+    lowered_value = _likelihood(_rung(ladder, r - 1), work.basis, lowered)
     up = raised_value - chain.log_likelihood[r - 1] + lower.size * shift
     up += 0.5 * (sum_of_squares(lower) - sum_of_squares(raised))
     down = lowered_value - chain.log_likelihood[r] - lower.size * shift
@@ -252,8 +306,8 @@ def _exchange(
         bridge[0], bridge[1] = np.logaddexp(bridge[0], up / 2), np.logaddexp(bridge[1], down / 2)
     journey = chain.journey
     if accept(rng, up + down):
-        _copy(lower, lowered)
-        _copy(upper, raised)
+        _copy(lower, lowered, 1.0)
+        _copy(upper, raised, 1.0)
         chain.log_likelihood[r - 1], chain.log_likelihood[r] = lowered_value, raised_value
         journey[r - 1], journey[r] = journey[r], journey[r - 1]
     if r - 1 == schedule.lowest:
@@ -285,6 +339,3 @@ def _record(ladder: Ladder, schedule: Schedule, chain: Chain, fit: Fit, r: int, 
     out = chain.trace[row, draw]
     out[LAMBDA], out[LOG_SCALE], out[FEATURES] = twice_lambda / 2, log_scale(b), features
     out[STEIN], out[LOG_LIKELIHOOD] = stein, fit.log_likelihood + 0.5 * sum_of_squares(noise)
-    slot, skipped = divmod(draw, schedule.draws // schedule.kept)
-    if skipped == 0:
-        _copy(chain.kept[row, slot], b)

@@ -9,7 +9,7 @@ from numpy.random import Generator
 
 from sltsweep.compiled import Array
 from sltsweep.inference.best_fit import best_fit
-from sltsweep.inference.chain import Chain, Ladder, advance, log_scale, start_chain
+from sltsweep.inference.chain import Chain, Ladder, advance, log_scale, make_workspace, start_chain
 from sltsweep.inference.posterior import scratch_for
 from sltsweep.inference.run import Checkpoint
 from sltsweep.inference.tuning import Tuning
@@ -61,8 +61,9 @@ def run_chains(
             for name in _CHANGING_FIELDS:
                 getattr(chain, name)[...] = saved[f"{name}{i}"]
     steps, last_saved = math.ceil(5.0 / tuning.step_seconds), time.monotonic()
+    work = make_workspace(ladder, schedule, tuning.shape.H)
     for chain in chains:
-        while not advance(ladder, schedule, chain, steps, rng):
+        while not advance(ladder, schedule, chain, work, steps, rng):
             if checkpoint and time.monotonic() - last_saved >= _SECONDS_BETWEEN_CHECKPOINTS:
                 checkpoint.save(_state(chains, rng))
                 last_saved = time.monotonic()

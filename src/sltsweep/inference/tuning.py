@@ -61,7 +61,11 @@ class Tuning:
             return design.gauss_nodes(self.model, self.shape, 24)
         if not self.drawn:
             return min(2 * self.size, 4096)
-        return 1024 if self.model.teacher else round_points(min(max(self.n, 128), 32 * M * M, 2048))
+        return (
+            1024
+            if self.model.teacher
+            else round_points(min(max(2 * self.n, 128), 32 * M * M, 4096))
+        )
 
     @cached_property
     def ns(self) -> Array:
@@ -90,10 +94,10 @@ class Tuning:
         if self.uses_hmc:
             anneal, warm_up, draws, thin, visits, tries = 3, 12, 32, 1, 0, 0
         else:
-            anneal, warm_up, draws, thin = 4, 12, 32, 2
-            visits, tries = min(H, 8), 2 + min(M, 10)
+            anneal, warm_up, draws, thin = 4, 12, 16, 2
+            visits, tries = H, 2 + min(M, 10)
             if not self.drawn:
-                anneal, warm_up, draws = 10, 30, 64
+                anneal, warm_up, draws, visits = 10, 30, 64, min(H, 8)
         return Schedule(
             lowest=len(self.ns) - sampled,
             anneal=anneal * scale,

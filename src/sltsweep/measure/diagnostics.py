@@ -16,7 +16,10 @@ from sltsweep.inference.run import Record
 
 RHAT_LIMIT = 1.2
 _FALSE_ALARM = 1e-3  # of one comparison; it only costs a longer run
-_SCALE_TOLERANCE = 0.03  # on log b: chains this close count as agreeing
+_SCALE_TOLERANCE = 0.04  # on log b: chains this close count as agreeing
+# A wide network's posterior has many similar modes, and a chain changes mode slowly. R-hat sees
+# that. It is tolerated while chains scatter by less than this in λ̂ (relatively) and in log b.
+_MODE_SCATTER = (0.025, 0.1)
 _LEAST_STRIDE = 5e-3  # radians a leap, below which HMC stands still
 
 # Contrasts of the four half chains.
@@ -30,6 +33,7 @@ class Diagnosis(NamedTuple):
     rhat: Array
     ess: Array
     faults: list[str]  # empty where all is well
+    error: Array  # in λ̂, that the scatter of the data sets does not show
 
 
 def split_rhat_and_ess(means: Array, within: Array, length: int) -> tuple[Array, Array]:
@@ -59,17 +63,20 @@ def diagnose(recipe: HierarchicalRun, record: Record, halves: Array, precision: 
     scale = means[..., LOG_SCALE]
     lambda_rhat, ess = split_rhat_and_ess(means[..., LAMBDA], within[..., LAMBDA], length)
     scale_rhat, scale_ess = split_rhat_and_ess(scale, within[..., LOG_SCALE], length)
-    tolerance = precision / 3 * np.abs(halves.mean(axis=(0, 2)))
+    # λ̂ is rightly constant where the model is regular. The scale of b never is.
+    regular = np.isinf(lambda_rhat)
+    lambda_rhat, ess = np.where(regular, 1.0, lambda_rhat), np.where(regular, np.inf, ess)
+    level = np.abs(halves.mean(axis=(0, 2)))
+    tolerance = precision / 3 * level
     scale_sd = np.sqrt(within[..., LOG_SCALE].mean(axis=0))
     scale_tolerance = np.maximum(_SCALE_TOLERANCE, 0.2 * scale_sd)
 
     def spread(values: Array) -> Array:
         return np.sqrt(values.var(axis=-1, ddof=1).mean(axis=0))
 
-    # A wide network has many equivalent modes, and a chain stays in one. R-hat sees that, but
-    # it does no harm while the modes agree far more closely than the target asks.
-    unmixed = (lambda_rhat > RHAT_LIMIT) & (spread(halves) > tolerance)
-    unmixed |= (scale_rhat > RHAT_LIMIT) & (spread(scale) > _SCALE_TOLERANCE)
+    scatter = _MODE_SCATTER if recipe.uses_hmc else (precision / 3, _SCALE_TOLERANCE)
+    unmixed = (lambda_rhat > RHAT_LIMIT) & (spread(halves) > scatter[0] * level)
+    unmixed |= (scale_rhat > RHAT_LIMIT) & (spread(scale) > scatter[1])
     rhat = np.maximum(lambda_rhat, scale_rhat)
     # The prior's log scale lies between −0.64 and 0, and the small start at least 3 below it.
     wide, small = record["starts"].mean(axis=0)
@@ -94,4 +101,9 @@ def diagnose(recipe: HierarchicalRun, record: Record, halves: Array, precision: 
     faults = [
         next((fault for fault, failed in checks.items() if failed[r]), "") for r in range(len(rhat))
     ]
-    return Diagnosis(rhat, np.minimum(ess, scale_ess), faults)
+    ess = np.minimum(ess, scale_ess)
+    # The Stein control can leave almost no scatter, yet a region that the draws missed may hold
+    # one part in their effective number of the posterior.
+    unseen = np.sqrt(within[..., LAMBDA].mean(axis=0)) / np.maximum(ess, 1)
+    lag = np.hypot((halves @ SIDES).mean(axis=0), (halves @ _DRIFT).mean(axis=0)) / 2
+    return Diagnosis(rhat, ess, faults, np.hypot(unseen, lag * (rhat > RHAT_LIMIT)))

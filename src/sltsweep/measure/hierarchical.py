@@ -77,21 +77,18 @@ class Replicates:
 
     def _rest(self, ns: Array) -> tuple[Estimate, Array]:
         """n·(G2 − G2^f), and the part of its error that a finer design would remove."""
+        chains = self.diagnosis.error[self._nearest(ns)]
         if self.recipe.drawn:
             samples = self.values[:, -1:] + self.record["excess"][:, None]
-            return Estimate(self._with_fitted_controls(samples)), np.zeros(1)
+            return Estimate(self._with_fitted_controls(samples), chains), np.zeros(1)
         weights = self._weights(ns, 5)
         design = weights @ self.design_error
         samples = self.values @ weights.T + (design if "overfit" in self.record else 0.0)
         mean = samples.mean(axis=0)
         between_rungs = (weights - self._weights(ns, 3)) @ self.values.mean(axis=0)
         finite_n = quadrature_error(self.recipe.shape, ns) * mean * (1 + 2 * self.misfit)
-        # The Stein control can leave almost no scatter, yet a region that the draws missed may
-        # hold one part in their effective number of the posterior.
-        sd = np.sqrt(self.record["within"][..., LAMBDA].mean(axis=0))
-        unseen = (sd / np.maximum(self.diagnosis.ess, 1))[self._nearest(ns)]
         return Estimate(
-            samples, np.linalg.norm([design, between_rungs, finite_n, unseen], axis=0)
+            samples, np.linalg.norm([design, between_rungs, finite_n, chains], axis=0)
         ), design
 
     def add_error(self, findings: HierarchicalFindings) -> Verdict[list[Findings]]:

@@ -74,35 +74,50 @@ def drawn_size(model: Model, M: int, n: int, nodes: int) -> int:
 
 
 def drawn(model: Model, M: int, n: int, nodes: int, rng: Generator) -> Points:
-    """The inputs of one data set.
+    """The inputs of one data set. Noise on the points of a compressed one is still standard."""
+    return compress(model, rng.uniform(-1, 1, (M, n)), np.empty((0, n)), nodes)[0]
 
-    At M = 1 a long one is replaced by the Gauss rule of its own empirical measure. That keeps
-    the sum over the data of any smooth function, and so the joint law of all that is learned.
+
+def compress(model: Model, x: Array, y: Array, nodes: int) -> tuple[Points, Array]:
+    """At M = 1, replace a long data set by the Gauss rule of its own empirical measure.
+
+    That keeps the sum over the data of any smooth function, and so the likelihood. The labels
+    y (N, n) are carried over through the measure's orthonormal polynomials.
     """
-    x = rng.uniform(-1, 1, (M, n))
+    M, n = x.shape
     if drawn_size(model, M, n, nodes) == n:
-        return Points(x, np.full(n, 1 / n))
-    points, weights = [], []
-    for half in [np.abs(x[0])] if model.sigma.odd else [x[x > 0], x[x <= 0]]:
-        roots, vectors = eigh_tridiagonal(*_jacobi_matrix(half, nodes), check_finite=False)
+        return Points(x, np.full(n, 1 / n)), np.ascontiguousarray(y)
+    if model.sigma.odd:
+        halves = [(np.abs(x[0]), y * np.sign(x))]
+    else:
+        halves = [(x[0, side], y[:, side]) for side in (x[0] > 0, x[0] <= 0)]
+    points, weights, labels = [], [], []
+    for inputs, outputs in halves:
+        diagonal, beside, overlap = _orthogonalise(inputs, np.ascontiguousarray(outputs), nodes)
+        roots, vectors = eigh_tridiagonal(diagonal, beside, check_finite=False)
         points.append(roots)
-        weights.append(vectors[0] ** 2 * len(half) / n)
-    return Points(np.concatenate(points)[None], np.concatenate(weights))
+        weights.append(vectors[0] ** 2 * len(inputs) / n)
+        labels.append(overlap @ vectors * np.sign(vectors[0]))
+    return Points(np.concatenate(points)[None], np.concatenate(weights)), np.hstack(labels)
 
 
 @kernel_with_sums
-def _jacobi_matrix(x: Array, size: int) -> tuple[Array, Array]:
-    """The recurrence of the polynomials that are orthonormal on the points x (Stieltjes)."""
-    diagonal, beside = np.empty(size), np.zeros(size + 1)
+def _orthogonalise(x: Array, y: Array, size: int) -> tuple[Array, Array, Array]:
+    """The recurrence of the polynomials orthonormal on x (Stieltjes), and y's part along each."""
+    diagonal, beside, overlap = np.empty(size), np.zeros(size + 1), np.zeros((len(y), size))
     previous, current = np.zeros(len(x)), np.full(len(x), 1 / np.sqrt(len(x)))
     for j in range(size):
         centre = norm = 0.0
+        for output in range(len(y)):
+            for i in range(len(x)):
+                overlap[output, j] += y[output, i] * current[i]
         for i in range(len(x)):
             centre += x[i] * current[i] ** 2
         for i in range(len(x)):
             previous[i] = (x[i] - centre) * current[i] - beside[j] * previous[i]
             norm += previous[i] ** 2
         diagonal[j], beside[j + 1] = centre, np.sqrt(norm)
-        previous *= 1 / beside[j + 1]
+        for i in range(len(x)):
+            previous[i] /= beside[j + 1]
         previous, current = current, previous
-    return diagonal, beside[1:size]
+    return diagonal, beside[1:size], overlap
