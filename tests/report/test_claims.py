@@ -92,6 +92,21 @@ def test_a_peak_above_the_bound_is_not_yet_asymptotic():
     assert width.eq_28_finite_width(results).verdict == NOT_TESTED
 
 
+def test_an_unlevelled_curve_can_confirm_eq_40_only_at_large_n_and_never_contradict_it():
+    cube = measured_cube(noise=0.001).drop_vars("lambda_measured")
+    assert limits.eq_40(Results.read(cube)).verdict == SUPPORTED
+    assert limits.eq_40(Results.read(cube.sel(n_train=[1e4]))).verdict == NOT_YET
+    assert limits.eq_40(Results.read(cube.assign(G2=2 * cube.G2))).verdict == NOT_YET
+
+
+def test_a_dip_of_the_gap_between_widths_is_told():
+    cube = measured_cube(M=[1])
+    cube["G1"].loc[SHAPE] *= 0.6
+    finding = hierarchy.gap_grows(Results.read(cube))
+    assert finding.verdict == SUPPORTED
+    assert "falls in 1 of 3 steps" in finding.text
+
+
 def test_no_finite_n_contradicts_eq_27():
     cube = measured_cube()
     for factor in (0.5, 2):

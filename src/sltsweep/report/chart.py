@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from sltsweep.report.words import number
+from sltsweep.report.words import number, tick
 
 State = tuple[Any, ...]  # one value for each of a chart's selectors
 LABELS = {"n": "sample size n", "H": "hidden units H", "M": "inputs M"}
@@ -89,8 +89,13 @@ def spread(size: int, count: int) -> np.ndarray:
 
 def axis_ticks(values: np.ndarray, count: int) -> list[tuple[int, str]]:
     """Ticks for a map's axis, which gives each grid value one step."""
-    step = -(-len(values) // count)
-    return [(at, number(values[at], 2)) for at in range(0, len(values), step)]
+    powers = np.flatnonzero(np.isclose(np.log10(values), np.log10(values).round(), 0, 1e-9))
+    places = powers if len(powers) > 2 and len(values) > count else np.arange(len(values))
+    chosen = [int(places[0])]
+    for at in places:
+        if at - chosen[-1] >= len(values) / count:
+            chosen.append(int(at))
+    return [(at, tick(values[at])) for at in chosen]
 
 
 def colour_ticks(limit: float) -> list[tuple[float, str]]:

@@ -11,10 +11,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from matplotlib.layout_engine import ConstrainedLayoutEngine
-from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLocator
+from matplotlib.ticker import FixedLocator, MaxNLocator, NullLocator
 
 from sltsweep.report.chart import LABELS, Chart, axis_ticks, colour_ticks
-from sltsweep.report.words import number
+from sltsweep.report.words import number, tick
 
 PANELS, COLUMNS = 12, 3
 _MARKERS = {"circle": "o", "square": "s", "triangle": "^", "diamond": "D"}
@@ -109,17 +109,19 @@ def _draw_lines(axes: Axes, chart: Chart, rows: pd.DataFrame) -> None:
         axes.yaxis.set(major_locator=FixedLocator(list(ticks)), minor_locator=NullLocator())
     else:  # the default follows the panel's size, and would change the labels after the layout
         axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_formatter(FuncFormatter(lambda value, _: number(value).replace("-", "−")))
+    axes.xaxis.set_major_formatter(lambda value, _: tick(value))
+    axes.yaxis.set_major_formatter(lambda value, _: number(value).replace("-", "−"))
 
 
 def _log_ticks(low: float, high: float, whole: bool = False) -> np.ndarray:
     """About four round values, however many decades the axis spans."""
-    if high < 15 * low:
-        return np.asarray(MaxNLocator(4, integer=whole).tick_values(low, high))
+    if high < 6 * low:
+        locator = MaxNLocator(5, steps=[1, 2, 5, 10], integer=whole)
+        return np.asarray(locator.tick_values(low, high))
     first, last = int(np.ceil(np.log10(low))), int(np.floor(np.log10(high)))
     if high < 300 * low:
-        return np.outer(10.0 ** np.arange(first - 1, last + 1), [1, 3]).ravel()
+        sizes = [1, 2, 5] if high < 30 * low else [1, 3]
+        return np.outer(10.0 ** np.arange(first - 1, last + 1), sizes).ravel()
     return 10.0 ** np.arange(last, first - 1, -((last - first) // 5 + 1))
 
 
@@ -134,9 +136,10 @@ def _draw_map(axes: Axes, chart: Chart, rows: pd.DataFrame) -> AxesImage:
     image = axes.imshow(
         grid, colours, vmin=-limit, vmax=limit, origin="lower", aspect="auto", interpolation="none"
     )
-    axes.set_xticks(*zip(*axis_ticks(xs, 3 if xs[-1] > 999 else 5), strict=True))
+    axes.set_xticks(*zip(*axis_ticks(xs, 4 if xs[-1] > 999 else 5), strict=True))
     axes.set_yticks(*zip(*axis_ticks(ys, 7), strict=True))
     if chart.map.cross_label and (crossed := rows.crossed.to_numpy() == 1).any():
-        style = {"c": "white", "edgecolors": "black", "label": chart.map.cross_label}
-        axes.scatter(across[crossed], up[crossed], marker="X", **style)  # type: ignore[arg-type]
+        size = np.clip(100 / max(grid.shape), 1.5, 6) ** 2
+        label = chart.map.cross_label
+        axes.scatter(across[crossed], up[crossed], size, "black", marker="x", lw=0.8, label=label)
     return image

@@ -13,6 +13,16 @@ def number(value: float, digits: int = 4) -> str:
         return f"{value:g}"
     if 1e-4 <= abs(value) < 1e6:
         return f"{value:,.0f}" if abs(value) >= 10 ** (digits - 1) else f"{value:.{digits}g}"
+    return _scientific(value, digits)
+
+
+def tick(value: float) -> str:
+    """As short as can be, for a crowded axis."""
+    short = _scientific(value, 2)
+    return short if value >= 1e4 or short == "10³" else number(value)
+
+
+def _scientific(value: float, digits: int) -> str:
     mantissa, exponent = f"{value:.{digits - 1}e}".split("e")
     power = "10" + str(int(exponent)).translate(_SUPERSCRIPT)
     return power if float(mantissa) == 1 else f"{float(mantissa):g}×{power}"

@@ -36,6 +36,8 @@ def gap_grows(results: Results) -> Finding:
         ratio_at_least_H=rows.ratio.transform("first"),
         ratio_at_least_H_se=rows.ratio_se.transform("first"),
         least_H_dof=rows.G2_dof.transform("first"),
+        ratio_at_previous_H=rows.ratio.shift(),
+        ratio_at_previous_H_se=rows.ratio_se.shift(),
     )
     ends = cells[cells.widths > 1].sort_values(["widths", "n", "H"])
     ends = ends.drop_duplicates(["M", "N"], keep="last")
@@ -47,8 +49,12 @@ def gap_grows(results: Results) -> Finding:
         f"G₁/G₂ rises from the least H to the largest for {grows.sum():,} of {len(pair):,} pairs "
         f"(M, N), and falls for {falls.sum():,}. At the largest H it is {span(pair.left)}."
     )
+    steps = Comparison(cells.merge(ends[["M", "N", "n"]]), "ratio", "ratio_at_previous_H", _DOF)
+    if (dips := steps.below(2 * DESIGN_ERROR)).any():
+        text += f" From one H to the next it falls in {dips.sum():,} of {len(steps):,} steps."
     verdict = Verdict.SUPPORTED if grows.any() and not falls.any() else Verdict.NOT_YET
-    return Finding(verdict, text, len(pair), joined(pair.cite(falls), pair.cite(~falls)))
+    evidence = joined(pair.cite(falls), steps.cite(dips), pair.cite(~falls))
+    return Finding(verdict, text, len(pair), evidence)
 
 
 def _widest(cells: pd.DataFrame, first: str, second: str) -> Comparison:
@@ -71,12 +77,16 @@ def _times(pair: Comparison, factor: float) -> Comparison:
 
 
 def _judge(pair: Comparison, holds: pd.Series, fails: pd.Series, reading: str) -> Finding:
-    text = f"{reading} at the largest H and n for {holds.sum():,} of {len(pair):,} pairs (M, N)."
+    text = f"{reading}, beyond noise, for {holds.sum():,} of {len(pair):,} pairs (M, N)."
     if (pair.right > 0).all():
-        text += f" The ratio is {span(pair.ratio)}."
+        text += f" At the largest H and n the ratio is {span(pair.ratio)}."
+    elif (pair.right == 0).all():
+        text += " At the largest H the hierarchical part is 0."
     if (wrong := fails & pair.rows.settled).any():
         text += f" It fails at {counted(wrong.sum(), 'wide shape')} where both have levelled off."
         return Finding(Verdict.CONTRADICTED, text, len(pair), pair.cite(wrong))
+    if not (holds | fails).any() and (pair.se > SHARP * pair.left.abs()).all():
+        return Finding(Verdict.NOT_TESTED, f"{text} Too noisy to tell.", len(pair), pair.cite())
     verdict = Verdict.SUPPORTED if holds.any() and not fails.any() else Verdict.NOT_YET
     return Finding(verdict, text, len(pair), pair.cite())
 

@@ -17,6 +17,8 @@ from sltsweep.report.claims.evidence import (
 from sltsweep.report.results import SHAPE, Results
 from sltsweep.report.words import counted, number, shape, span
 
+_FAR = 1e6  # n/H from which a curve at λ is taken to have arrived, and not to be passing through
+
 
 def reaches(ends: pd.DataFrame, target: str, label: str) -> Finding:
     """Whether n·G₁ has come to a target by the last n of each shape."""
@@ -79,8 +81,8 @@ def _under_bound(results: Results, exact_shapes: pd.DataFrame) -> Finding:
         return Finding(Verdict.CONTRADICTED, text, count, evidence)
     over, held = overshoot(results, "lambda_bound"), measured.at_most()
     text = (
-        f"Holds for {counted(len(exact), 'exact value')} and for {held.sum():,} of "
-        f"{counted(len(measured), 'levelled measurement')}."
+        f"Confirmed by {counted(len(exact), 'exact value')} and {held.sum():,} of "
+        f"{counted(len(measured), 'levelled measurement')}, and contradicted by none."
         if count
         else "No curve has levelled off."
     )
@@ -105,26 +107,28 @@ def _is_eq_40(shapes: pd.DataFrame) -> pd.Series:
 
 
 def _meets_exact(shapes: pd.DataFrame, where: str) -> Finding:
-    ends, measured = Comparison(shapes, "nG2", "lambda_exact"), levelled(shapes, "lambda_exact")
+    ends = Comparison(shapes, "nG2", "lambda_exact", ("G2_dof",))
+    measured = levelled(shapes, "lambda_exact")
     if not ends:
         return needs(f"hierarchical learning at {where}")
-    if not measured:
-        text = f"No curve has levelled off. At the last n, n·G₂ is {span(ends.ratio)} times λ."
-        return Finding(Verdict.NOT_YET, text, len(ends), ends.cite())
-    # n·G₂ ≈ λ − (θ−1)/log n looks level long before it is; an unknown θ is taken as 2.
-    rows = measured.rows
-    drift = (rows.multiplicity.fillna(2) - 1) / np.log(rows.n) / measured.right
-    wrong = measured.above(LIMIT_ERROR) | measured.below(LIMIT_ERROR + drift)
+    wrong = measured.above(LIMIT_ERROR) | measured.below(LIMIT_ERROR + _drift(measured))
     if wrong.any():
         text = f"The levelled measurement differs from λ at {counted(wrong.sum(), 'shape')}."
         return Finding(Verdict.CONTRADICTED, text, len(measured), measured.cite(wrong))
-    met = measured.agrees(drift.where(measured.left < measured.right, 0))
+    arrived = ends.agrees(_drift(ends)) & (ends.rows.n >= _FAR * ends.rows.H)
+    met = arrived | measured.agrees(_drift(measured)).reindex(arrived.index, fill_value=False)
     text = (
-        f"The measurement is {span(measured.ratio)} times λ at the {len(measured):,} of "
-        f"{counted(len(ends), 'shape')} that levelled off, and confirms it at {met.sum():,}."
+        f"Confirmed at {met.sum():,} of {counted(len(ends), 'shape')}, and contradicted at none. "
+        f"At the last n, n·G₂ is {span(ends.ratio)} times λ."
     )
     verdict = Verdict.SUPPORTED if met.any() else Verdict.NOT_YET
-    return Finding(verdict, text, len(measured), measured.cite())
+    return Finding(verdict, text, len(ends) + len(measured), joined(ends.cite(), measured.cite()))
+
+
+def _drift(pair: Comparison) -> pd.Series:
+    """How far short of λ, relatively, (θ−1)/log n leaves a curve. An unknown θ is taken as 2."""
+    shortfall = (pair.rows.multiplicity.fillna(2) - 1) / np.log1p(pair.rows.n) / pair.right
+    return shortfall.where(pair.left < pair.right, 0)
 
 
 def activations(results: Results) -> Finding:

@@ -44,7 +44,10 @@ class _Sides:
         under = most.rows.index[covered].union(measured.rows.index[measured.at_most()])
         self.under = under.difference(self.above)
         self.against = joined(measured.cite(seen), least.cite(proved))
-        self.evidence = joined(self.against, measured.cite(~seen), most.cite(covered, closest=True))
+        undecided = ~most.rows.index.isin(self.under.union(self.above))
+        self.evidence = joined(
+            self.against, most.cite(undecided), measured.cite(~seen), most.cite(covered, True)
+        )
 
     def excess(self) -> str:
         parts = {
@@ -68,6 +71,8 @@ def eq_28(results: Results) -> Finding:
     text = f"Holds at the largest H for {len(sides.under):,} of {len(widest):,} pairs (M, N)."
     if len(sides.above):
         text += f" There it lies {sides.excess()}."
+    if undecided := len(widest) - len(sides.under) - len(sides.above):
+        text += f" For {undecided:,} it lies under Λ, and λ is not known well enough."
     if (alpha_tight(widest.M) < alpha(widest.M)).all():
         text += " It lies above Λ once H is large enough (eq. 57)."
     holds = len(sides.under) == len(widest)

@@ -58,8 +58,11 @@ function glyphData(chart, rows, role, column) {
   }
   const y = rows[column].map((value) => (chart.logY && value <= 0 ? NaN : value));
   const half = rows[column + "_band"] ?? y.map(() => 0);
-  if (role === "theory" && y.length === 1) {
-    return { x: [rows.x[0] / 3, rows.x[0] * 3], y: [y[0], y[0]], half: [0, 0] };
+  if (role === "theory") {
+    // A value with no neighbour becomes a short level line, since a line needs two points.
+    const alone = (i) => !Number.isFinite(y[i - 1]) && !Number.isFinite(y[i + 1]);
+    const x = rows.x.flatMap((at, i) => (alone(i) ? [at / 1.1, at * 1.1] : [at]));
+    return { x, y: y.flatMap((at, i) => (alone(i) ? [at, at] : [at])), half: x.map(() => 0) };
   }
   return role === "band" ? bandOutline(rows.x, y, half, chart.logY) : { x: rows.x, y, half };
 }
