@@ -1,16 +1,19 @@
 import ipaddress
+from contextlib import contextmanager, nullcontext
 
 import psutil
 import pytest
 from distributed import Client, LocalCluster
-from sweep.support import Scripted
+from sweep.support import Scripted, tiny
 
 from sltsweep.measure.task import Cost, Failure
 from sltsweep.sweep.dispatch import ATTEMPTS
 from sltsweep.sweep.errors import SweepError
-from sltsweep.sweep.execute import Driver
+from sltsweep.sweep.execute import Driver, execute_anew_if_lost
+from sltsweep.sweep.grid import Grid
+from sltsweep.sweep.plan import remaining_work
 from sltsweep.sweep.store import Store
-from sltsweep.sweep.workers import attached_workers, run_chunk
+from sltsweep.sweep.workers import attached_workers, local_workers, run_chunk
 
 
 def drive(folder, workers, *studies):
@@ -56,6 +59,21 @@ def test_retry_resumes_from_the_checkpoint_which_is_then_removed(tmp_path, worke
     task = Scripted(tmp_path / "long", ("save and die",))
     assert drive(tmp_path, workers, [[task]])["long"]["step"] == 7
     assert list(Store(tmp_path / "store").checkpoints.iterdir()) == []
+
+
+def test_cluster_that_gave_up_a_worker_is_replaced(tmp_path, workers):
+    @contextmanager
+    def without_its_worker():
+        with local_workers(cores=1) as first:
+            first.client.wait_for_workers(1)
+            first.client.sync(first.client.cluster.workers[0].close)
+            yield first
+
+    studies = list(Grid(tiny(compute="single_layer")).studies.values())
+    starts = [nullcontext(workers), without_its_worker()]
+    execute_anew_if_lost(studies, Store(tmp_path), starts.pop)
+    assert starts == []
+    assert remaining_work(studies, Store(tmp_path)) == {}
 
 
 def test_task_past_the_memory_never_starts(tmp_path, workers):

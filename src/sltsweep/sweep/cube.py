@@ -152,10 +152,7 @@ class CubeWriter:
         ]
         outcomes = [outcome for _, outcome in measured]
 
-        for arrays, places, values in (
-            (self._shapes, at_shape, [outcome.shape for outcome in outcomes]),
-            (self._cells, at_cells, [outcome.cells for outcome in outcomes]),
-        ):
+        def write(arrays: dict[str, zarr.Array], places: list[Any], values: list[Any]) -> None:
             for name in _names(values):
                 array = arrays[name]
                 block = np.full((*extent, *array.shape[3:]), array.fill_value, array.dtype)
@@ -163,6 +160,9 @@ class CubeWriter:
                     if name in given:
                         block[place] = given[name]
                 array[region] = block
+
+        write(self._shapes, at_shape, [outcome.shape for outcome in outcomes])
+        write(self._cells, at_cells, [outcome.cells for outcome in outcomes])
 
         replicates = [outcome.replicates for outcome in outcomes]
         for name in _names(replicates):

@@ -3,9 +3,10 @@
 import math
 from collections import deque
 from dataclasses import dataclass
+from queue import Empty, SimpleQueue
 from typing import NamedTuple
 
-from distributed import Future, KilledWorker, as_completed
+from distributed import Future, KilledWorker
 
 from sltsweep.measure.task import Failure, Task
 from sltsweep.sweep.errors import SweepError
@@ -42,7 +43,7 @@ class Dispatcher:
         self._queue: deque[_Queued] = deque()
         self._queued_seconds = 0.0
         self._running: dict[Future, _Chunk] = {}
-        self._completed = as_completed(loop=workers.client.loop)
+        self._completed: SimpleQueue[Future] = SimpleQueue()
         self._refused: list[Task] = []
         self.given_up: set[str] = set()
 
@@ -69,7 +70,11 @@ class Dispatcher:
         if self._refused:
             settled, self._refused = self._refused, []
             return settled
-        future = next(self._completed)
+        self._workers.check()
+        try:
+            future = self._completed.get(timeout=1)
+        except Empty:
+            return []
         items = self._running.pop(future).items
         self._submit()  # before storing, so that no worker waits for the disk
         try:
@@ -123,7 +128,7 @@ class Dispatcher:
                 pure=False,
             )
             self._running[future] = _Chunk(items, items[0].slots)
-            self._completed.add(future)
+            future.add_done_callback(self._completed.put)
 
     def _has_room(self, slots: int) -> bool:
         taken = sum(chunk.slots for chunk in self._running.values())

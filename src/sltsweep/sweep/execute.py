@@ -4,7 +4,8 @@ import sys
 import time
 import traceback
 from collections import deque
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,9 +15,11 @@ from sltsweep.sweep.dispatch import Dispatcher
 from sltsweep.sweep.grid import label
 from sltsweep.sweep.plan import duration, gigabytes
 from sltsweep.sweep.store import Store
-from sltsweep.sweep.workers import Workers
+from sltsweep.sweep.workers import ClusterLost, Workers
 
 Rounds = Generator[list[Task], Any, Any]
+
+_CLUSTER_STARTS = 10
 
 
 @dataclass(eq=False)
@@ -26,6 +29,20 @@ class _Active:
     unspent: float  # of its forecast, in nominal seconds
     tasks: list[Task] = field(default_factory=list)
     missing: int = 0
+
+
+def execute_anew_if_lost(
+    studies: Sequence[Study], store: Store, start: Callable[[], AbstractContextManager[Workers]]
+) -> None:
+    """Start the workers again if Dask gives one up. The store has all that was done."""
+    for restarts_left in reversed(range(_CLUSTER_STARTS)):
+        try:
+            with start() as workers:
+                return execute(studies, store, workers)
+        except ClusterLost as error:
+            if not restarts_left:
+                raise
+            _say(f"Starting the cluster again, since {error}.")
 
 
 def execute(studies: Sequence[Study], store: Store, workers: Workers) -> None:

@@ -3,6 +3,7 @@
 Dask and xarray are imported by the steps that need them: every worker imports this module too.
 """
 
+from functools import partial
 from pathlib import Path
 
 import typer
@@ -33,7 +34,7 @@ def plan(folder: Path) -> None:
 
 @app.command()
 def measure(folder: Path, index: int, cores: int, megabytes: int) -> None:
-    from sltsweep.sweep.execute import execute
+    from sltsweep.sweep.execute import execute_anew_if_lost
     from sltsweep.sweep.workers import attached_workers, local_workers
 
     run = Run(folder)
@@ -41,8 +42,8 @@ def measure(folder: Path, index: int, cores: int, megabytes: int) -> None:
     batch, studies = read_plan(run.plan)[index], Grid(config).studies
     memory = megabytes * 1e6 if on_cluster else batch.most_memory
     address = config.scheduler
-    with attached_workers(address) if address else local_workers(cores, memory) as workers:
-        execute([studies[shape] for shape in batch.shapes], Store(store_folder(config)), workers)
+    start = partial(attached_workers, address) if address else partial(local_workers, cores, memory)
+    execute_anew_if_lost([studies[s] for s in batch.shapes], Store(store_folder(config)), start)
 
 
 @app.command()

@@ -3,7 +3,7 @@
 import logging
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,6 +12,7 @@ from typing import NamedTuple
 import dask
 from dask.system import CPU_COUNT
 from distributed import Client, LocalCluster
+from distributed.core import Status
 from distributed.system import MEMORY_LIMIT
 from threadpoolctl import ThreadpoolController
 
@@ -26,6 +27,7 @@ from sltsweep.sweep.store import FileCheckpoint
 _SETTINGS: dict[str, object] = {
     "distributed.scheduler.allowed-failures": 0,  # the dispatcher retries, one task at a time
     "distributed.scheduler.worker-ttl": None,  # a paused job's workers are late, not dead
+    "distributed.deploy.lost-worker-timeout": "1000h",  # or a slow restart ends a worker for good
     "distributed.scheduler.http.routes": [],  # HTTP is not covered by the cluster's TLS
     "distributed.worker.http.routes": [],
     "distributed.worker.memory.target": False,  # workers hold no data that could be spilled
@@ -36,6 +38,10 @@ _SETTINGS: dict[str, object] = {
 }
 
 
+class ClusterLost(SweepError):
+    """A worker died while it was starting. Dask never replaces such a worker."""
+
+
 class Workers(NamedTuple):
     client: Client
     memory: float  # bytes that running tasks may use between them
@@ -44,6 +50,11 @@ class Workers(NamedTuple):
     @property
     def slots(self) -> int:
         return self.cores or max(1, sum(self.client.nthreads().values()))
+
+    def check(self) -> None:
+        nannies = list(self.client.cluster.workers.values()) if self.cores else ()
+        if any(nanny.status in (Status.closed, Status.failed) for nanny in nannies):
+            raise ClusterLost("a Dask worker could not be restarted")
 
 
 class Attempt(NamedTuple):
@@ -59,23 +70,23 @@ def local_workers(cores: int, memory: float = math.inf) -> Iterator[Workers]:
     memory = min(memory, MEMORY_LIMIT) - DRIVER_BYTES
     cores = max(1, min(cores, CPU_COUNT, int(memory / (1.25 * WORKER_BYTES))))
     warm_up()  # compile once, not once a worker
-    with (
-        dask.config.set(_SETTINGS),
-        TemporaryDirectory(prefix="sltsweep-", ignore_cleanup_errors=True) as scratch,
-        LocalCluster(
-            n_workers=cores,
+    with ExitStack() as stack:
+        stack.enter_context(dask.config.set(_SETTINGS))
+        scratch = TemporaryDirectory(prefix="sltsweep-", ignore_cleanup_errors=True)
+        cluster = LocalCluster(
+            n_workers=0,
             threads_per_worker=1,
             memory_limit=int(max(memory, 2 * WORKER_BYTES)),
-            local_directory=scratch,
+            local_directory=stack.enter_context(scratch),
             # Whoever reaches a scheduler runs code as its owner, and nodes are shared.
             host="127.0.0.1",
             security=True,
             dashboard_address=None,
             scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
             silence_logs=logging.CRITICAL,
-        ) as cluster,
-        Client(cluster, set_as_default=False) as client,
-    ):
+        )
+        stack.enter_context(cluster).scale(cores)
+        client = stack.enter_context(Client(cluster, set_as_default=False))
         yield Workers(client, memory - cores * WORKER_BYTES, cores)
 
 
