@@ -9,7 +9,7 @@ import arviz_stats
 import numpy as np
 import pytest
 import xarray as xr
-from sweep.support import assert_same_results, opened, tiny
+from sweep.support import ROOT, assert_same_results, opened, tiny
 
 import sltsweep
 from sltsweep.measure.study import Outcome
@@ -188,3 +188,9 @@ def test_reason_stays_text_in_a_spreadsheet():
     SummaryWriter(file, grid, {}).add(grid.studies[1, 1, 1], nothing, [problem])
     (row,) = csv.DictReader(io.StringIO(file.getvalue()))
     assert row["problems"] == 'G1: =SUM(A1),"x" @y'
+
+
+def test_manual_names_every_variable():
+    text = (ROOT / "docs/cube.md").read_text(encoding="utf-8")
+    names = {*CELL_VARIABLES, *SHAPE_VARIABLES, *THEORY_VARIABLES}
+    assert [name for name in names if f"`{name.removesuffix('_se')}`" not in text] == []
