@@ -126,6 +126,14 @@ def test_fitted_exponent():
     assert scaling.notes[2, 1, 1e6] == "n·G₂ ∝ H^0.70, M/(M+1) = 0.67"
 
 
+def test_transitions_are_marked():
+    cube = teacher_cube(M=[1], H=[1, 2])
+    cube["G2_transitions"][0, 0, 0], cube["G2_transition_n"][0, 0, 0] = 0, np.nan
+    chart = charts(Results.read(cube))[-1]
+    assert chart.marks == {(1, 1, 2): 320}
+    assert list(chart.notes.values()) == ["0 transitions", "1 transition from n = 320"]
+
+
 def test_a_large_chart_keeps_whole_curves_and_says_so():
     curves = charts(Results.read(measured_cube()))[0].thinned(4 * 14)
     assert curves.states().rows.tolist() == [14] * 4

@@ -43,6 +43,7 @@ class Chart:
     map: Map | None = None
     log_y: bool = True
     notes: dict[State, str] = field(default_factory=dict)
+    marks: dict[State, float] = field(default_factory=dict)  # the x of a vertical line
 
     def states(self) -> pd.DataFrame:
         """The selectors' values, each with its number of rows."""

@@ -1,9 +1,11 @@
 """The report's figures: what each shows, and from which columns."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
-from sltsweep.report.chart import Chart, Line, Map, State, band, spread
+from sltsweep.report.chart import Chart, Line, Map, band, spread
 from sltsweep.report.claims.evidence import LIMIT_ERROR, levelled
 from sltsweep.report.results import SHAPE, Results
 from sltsweep.report.words import counted, number, with_error
@@ -58,12 +60,9 @@ def _along_n(
     value_label: str,
     lines: list[Line],
     log_y: bool = True,
-    notes: dict[State, str] | None = None,
 ) -> Chart:
     table = _table(results.cells, [*SHAPE, "n"], lines)
-    return Chart(
-        name, title, caption, table, SHAPE, "n", value_label, lines, None, log_y, notes or {}
-    )
+    return Chart(name, title, caption, table, SHAPE, "n", value_label, lines, log_y=log_y)
 
 
 def learning_curves(results: Results) -> Chart:
@@ -78,9 +77,8 @@ def learning_curves(results: Results) -> Chart:
     }
     caption = f"Generalization errors times n, beside the limits that theory gives. {BANDS}"
     lines = [*_schemes("nG{}", "n·G{}"), *THEORY]
-    return _along_n(
-        results, "learning_curves", "Learning curves", caption, "n·G", lines, notes=notes
-    )
+    chart = _along_n(results, "learning_curves", "Learning curves", caption, "n·G", lines)
+    return replace(chart, notes=notes)
 
 
 def free_energies(results: Results) -> Chart:
@@ -105,14 +103,15 @@ def scaling(results: Results) -> Chart:
         table = _several(_table(_coarse(results.shapes, "H"), SHAPE, lines), keys)
     slopes = _slopes(table, keys, fitted)
     notes = {
-        state: f"{symbol} ∝ H^{slope:.2f}"
-        + ("" if results.has_teacher else f", M/(M+1) = {state[0] / (state[0] + 1):.2f}")
+        state: f"{symbol} ∝ H^{slope:.2f}, M/(M+1) = {state[0] / (state[0] + 1):.2f}"
         for state, slope in slopes.items()
     }
     caption = (
         f"Coefficients against the width. The exponent is the least-squares slope of log {symbol} "
-        "in log H over the widths shown. Eq. 28 has M/(M+1), a limit for H → ∞ at zero truth."
+        "in log H over the widths shown. Eq. 28 has M/(M+1), a limit for H → ∞."
     )
+    if results.has_teacher:  # there G also holds the approximation error, and follows no power
+        notes, caption = {}, "Generalization errors times n, against the width."
     value_label = "n·G" if fitted == "nG2" else "coefficient of 1/n"
     return Chart(
         "scaling", "Scaling in H", caption, table, keys, "H", value_label, lines, notes=notes
@@ -194,24 +193,28 @@ def estimation(results: Results) -> Chart:
     return _along_width(results, "estimation", "Decomposition: estimation", caption, "n·G", lines)
 
 
-def _transition_notes(results: Results) -> dict[State, str]:
-    tested = results.shapes.dropna(subset="G2_transitions")
-    return {
-        (row.M, row.N, row.H): counted(int(row.G2_transitions), "transition")
-        + (f" from n = {number(row.G2_transition_n, 2)}" if row.G2_transitions else "")
-        for row in tested.itertuples()
+def _with_transitions(chart: Chart, results: Results) -> Chart:
+    tested = results.shapes.dropna(subset="G2_transitions").set_index(SHAPE)
+    first = tested.G2_transition_n.dropna().to_dict()
+    notes = {
+        shape: counted(int(count), "transition")
+        + (f" from n = {number(first[shape], 2)}" if shape in first else "")
+        for shape, count in tested.G2_transitions.items()
     }
+    caption = f"{chart.caption} A vertical line marks the first hierarchical transition, if any."
+    return replace(chart, caption=caption, notes=notes, marks=first)
 
 
 def features(results: Results) -> Chart:
     caption = "H − tr J⁻¹ counts the features that the data determine."
-    lines, notes = _schemes("G{}_features", "features"), _transition_notes(results)
-    title = "Order parameter: effective features"
-    return _along_n(results, "features", title, caption, "H − tr J⁻¹", lines, False, notes)
+    lines, title = _schemes("G{}_features", "features"), "Order parameter: effective features"
+    chart = _along_n(results, "features", title, caption, "H − tr J⁻¹", lines, log_y=False)
+    return _with_transitions(chart, results)
 
 
 def weight_scale(results: Results) -> Chart:
     caption = "The typical size of the hidden weights under the hierarchical posterior."
     lines = [Line("b_scale", "hierarchical", VERMILION, marker="square")]
-    title, notes = "Order parameter: scale of b", _transition_notes(results)
-    return _along_n(results, "weight_scale", title, caption, "rms of b", lines, notes=notes)
+    title = "Order parameter: scale of b"
+    chart = _along_n(results, "weight_scale", title, caption, "rms of b", lines)
+    return _with_transitions(chart, results)

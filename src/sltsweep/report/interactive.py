@@ -18,7 +18,7 @@ from bokeh.models import (
     FixedTicker,
     HoverTool,
 )
-from bokeh.models.annotations import ColorBar
+from bokeh.models.annotations import ColorBar, Span
 
 from sltsweep.report.chart import LABELS, Chart, axis_ticks, colour_ticks, label
 
@@ -40,6 +40,7 @@ def embed(chart: Chart) -> dict[str, Any]:
         "isMap": chart.map is not None,
         "choices": [[label(value) for value in key] for key in keys],
         "notes": [chart.notes.get(key, "") for key in keys],
+        "marks": [chart.marks.get(key) for key in keys] if chart.marks else [],
         "ends": states.rows.cumsum().tolist(),
         "first": keys.index(chart.featured(1)[0]),
         "columns": {
@@ -69,6 +70,7 @@ def _lines(chart: Chart) -> tuple[Any, dict[str, Any]]:
         logy=chart.log_y,
         xlabel=LABELS[chart.x],
         ylabel=chart.value_label,
+        title="",
         legend_position="right",
         show_grid=True,
     )
@@ -79,9 +81,12 @@ def _lines(chart: Chart) -> tuple[Any, dict[str, Any]]:
     plot.legend.click_policy = "hide"
     plot.legend.location = "top_left"
     # Bokeh's own ticks bunch at the top of a log axis that spans under two decades.
-    for axis in [*plot.xaxis, *(plot.yaxis if chart.log_y else [])]:
-        axis.ticker = CustomJSTicker(major_code="return logTicks(cb_data.start, cb_data.end)")
-        axis.formatter = CustomJSTickFormatter(code="return tickLabel(tick)")
+    ticks = "return logTicks(cb_data.start, cb_data.end)"
+    plot.xaxis.ticker = CustomJSTicker(major_code=f"{ticks}.filter(Number.isInteger)")
+    if chart.log_y:
+        plot.yaxis.ticker = CustomJSTicker(major_code=ticks)
+    plot.axis.formatter = CustomJSTickFormatter(code="return tickLabel(tick)")
+    plot.add_layout(Span(dimension="height", line_color="grey", name="mark"))
     for grid, axis in zip([*plot.xgrid, *plot.ygrid], [*plot.xaxis, *plot.yaxis], strict=True):
         grid.ticker = axis.ticker
     points = [renderer for renderer in plot.renderers if renderer.tags[0] in ("points", "theory")]

@@ -52,6 +52,8 @@ def draw(chart: Chart) -> Figure:
             image = _draw_map(axes, chart, chart.rows(state))
         else:
             _draw_lines(axes, chart, chart.rows(state))
+        if state in chart.marks:
+            axes.axvline(chart.marks[state], color="grey", lw=0.8, label="first transition")
         if index + columns >= len(states):
             axes.set_xlabel(LABELS[chart.x])
         if index % columns == 0:

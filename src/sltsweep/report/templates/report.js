@@ -23,7 +23,8 @@ function logTicks(low, high) {
 }
 
 function tickLabel(tick) {
-  if (tick >= 1e-3 && tick < 1e5) return String(Number(tick.toPrecision(7)));
+  if (tick < 0) return "−" + tickLabel(-tick);
+  if (tick === 0 || (tick >= 1e-4 && tick < 1e4)) return String(Number(tick.toPrecision(7)));
   const [size, power] = tick.toExponential(6).split("e").map(Number);
   const raised = String(power).replace(/./g, (c) => "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"["-0123456789".indexOf(c)]);
   return (size === 1 ? "" : size + "×") + "10" + raised;
@@ -78,6 +79,8 @@ function show(chart, plot, state) {
   for (const item of plot.right.find((panel) => panel.items)?.items ?? []) {
     item.visible = item.renderers.some((renderer) => renderer.data_source.data.y.some(Number.isFinite));
   }
+  const mark = plot.center.find((layer) => layer.name === "mark");
+  if (mark) mark.location = chart.marks[state] ?? null;
   plot.reset.emit();
 }
 
