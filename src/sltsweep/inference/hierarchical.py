@@ -16,6 +16,7 @@ from sltsweep.inference.posterior import Data
 from sltsweep.inference.predictive import mixture_divergence, predict
 from sltsweep.inference.run import Checkpoint, Record
 from sltsweep.inference.sampling import make_ladder, run_chains
+from sltsweep.inference.transition import two_group_gap
 from sltsweep.inference.tuning import Tuning
 from sltsweep.model import design
 from sltsweep.model.design import Points
@@ -58,6 +59,8 @@ class HierarchicalRun(Tuning):
         data = self.data_set(rng)
         chains, starts = run_chains(self, data.ladder, rng, checkpoint)
         record = _chain_summary(chains, data.ladder.noise) | {"starts": starts}
+        if self.model.teacher is not None:
+            record["gaps"] = two_group_gap(np.hstack([c.trace[..., LAMBDA] for c in chains]))
         fit = best_fit(self.model, self.shape) if self.unrealizable else None
         if self.drawn:
             record["excess"] = self._divergence_excess(data, chains, fit, rng)

@@ -46,7 +46,7 @@ class Tuning:
         if M == 1:
             base = 14 + 2 * math.log2(H + 1)
             return design.gauss_nodes(self.model, self.shape, 0.7 * base if self.drawn else base)
-        return round_points(max(min(16 * (H + M), 512), 4 * (H + M))) * 2**self.fineness
+        return round_points(max(min(16 * (H + M), 512), 4 * H, 4 * M)) * 2**self.fineness
 
     @cached_property
     def points(self) -> int:
@@ -92,7 +92,9 @@ class Tuning:
         sampled = len(self.ns) if self.whole_ladder else 1 if self.drawn else 2
         scale = 3**self.length
         if self.uses_hmc:
-            anneal, warm_up, draws, thin, visits, tries = 3, 12, 32, 1, 0, 0
+            anneal, warm_up, draws, thin, visits, tries = 3, 14, 32, 1, 0, 0
+            if H * M >= 2000:  # so many weights average each other's noise
+                anneal, warm_up, draws = 2, 8, 16
         else:
             anneal, warm_up, draws, thin = 4, 12, 16, 2
             visits, tries = H, 2 + min(M, 10)
@@ -126,7 +128,7 @@ class Tuning:
             return (MOST_LEAPS + 1) * gradient
         column = 1.5e-7 + K * ACTIVATION + (K + H + 16) * (4 * H + 2 * M + 2 * N) * LOOP_FLOP
         columns = schedule.visits * (schedule.tries + 3) + H * (3 if M > 1 else 2.5)
-        newton = 4 * gradient + 2 * self._evaluation_seconds(K) * M**1.5
+        newton = 3 * gradient + 2 * (H * M) ** 2 * (K + H * M) * LOOP_FLOP
         return columns * column + (newton if schedule.teacher else gradient / schedule.thin)
 
     @cached_property

@@ -17,6 +17,8 @@ DESIGN_SHARE = 0.4
 class Estimate:
     samples: Array  # (replicates, cells)
     systematic: Array | float = 0.0  # from the design and from interpolation
+    unseen: Array | float = 0.0  # from what the replicates may have missed; more of them lower it
+    least: Array | float = 0.0  # a mean below this size is held to the precision of this size
 
     @cached_property
     def mean(self) -> Array:
@@ -28,28 +30,44 @@ class Estimate:
 
     @cached_property
     def se(self) -> Array:
-        return np.hypot(self.statistical, self.systematic)
+        return np.sqrt(self.statistical**2 + np.square(self.systematic) + np.square(self.unseen))
 
     @property
     def dof(self) -> Array:
         return np.full(self.mean.shape, len(self.samples) - 1.0)
 
+    def scaled(self, factor: Array, offset: float = 0.0) -> "Estimate":
+        return Estimate(
+            self.samples * factor + offset, self.systematic * factor, self.unseen * factor
+        )
+
     def _target(self, precision: float) -> Array:
-        return precision * np.abs(self.mean)
+        return precision * np.maximum(np.abs(self.mean), self.least)
 
     def _widened(self) -> Array:
         """Few replicates can agree by luck, so the target is held to their t interval."""
-        return self.statistical * stdtrit(len(self.samples) - 1, 0.975) / 1.96
+        return np.hypot(
+            self.statistical * stdtrit(len(self.samples) - 1, 0.975) / 1.96, self.unseen
+        )
 
     def precise(self, precision: float) -> Array:
         return np.hypot(self._widened(), self.systematic) <= self._target(precision)
 
     def shortfall(self, precision: float) -> Array:
-        """How many times the replicates the target needs; 0 where no number would do."""
+        """How many times the replicates the target needs, or a share of it if none would do."""
         room = self._target(precision) ** 2 - np.square(self.systematic)
         floor = (DESIGN_SHARE * self._target(precision)) ** 2
         with np.errstate(divide="ignore", invalid="ignore"):
             return np.nan_to_num(self._widened() ** 2 / np.where(room > 0, room, floor))
+
+
+def natural_size(N: int, features: Array, ns: Array) -> Array:
+    """Half the estimation error of so many features.
+
+    With a teacher, G − G^f has terms of both signs and can pass through zero, where no work
+    would meet a relative target.
+    """
+    return N * features / (4 * ns)
 
 
 def regressed(samples: Array, controls: Array) -> Array:
@@ -75,6 +93,11 @@ class Findings:
     cells: dict[str, Array] = field(default_factory=dict)
     replicates: dict[str, Array] = field(default_factory=dict)
     reasons: dict[tuple[str, float], str] = field(default_factory=dict)
+    shape: dict[str, float] = field(default_factory=dict)
+
+    def add_transitions(self, name: str, ns: list[float]) -> None:
+        self.shape[f"{name}_transitions"] = len(ns)
+        self.shape[f"{name}_transition_n"] = ns[0] if ns else np.nan
 
     def add(self, name: str, estimate: Estimate, valid: Array | bool = True) -> None:
         self.cells[name] = np.where(valid, estimate.mean, np.nan)

@@ -10,11 +10,12 @@ from sltsweep.inference.best_fit import best_fit
 from sltsweep.inference.chain import FEATURES, LAMBDA, LOG_SCALE, STEIN
 from sltsweep.inference.hierarchical import HierarchicalRun
 from sltsweep.inference.run import Record
+from sltsweep.inference.transition import find_transitions
 from sltsweep.measure.designs import quadrature_error
 from sltsweep.measure.diagnostics import SIDES, diagnose, differs_from_zero
-from sltsweep.measure.estimate import DESIGN_SHARE, Estimate, Findings, regressed
+from sltsweep.measure.estimate import DESIGN_SHARE, Estimate, Findings, natural_size, regressed
 from sltsweep.measure.limit import Curve
-from sltsweep.measure.rounds import Verdict
+from sltsweep.measure.rounds import Verdict, first_round
 from sltsweep.measure.variables import Design, Status
 
 # A run that only F2 needs aims at this many times the target error.
@@ -80,16 +81,15 @@ class Replicates:
         chains = self.diagnosis.error[self._nearest(ns)]
         if self.recipe.drawn:
             samples = self.values[:, -1:] + self.record["excess"][:, None]
-            return Estimate(self._with_fitted_controls(samples), chains), np.zeros(1)
+            return Estimate(self._with_fitted_controls(samples), 0.0, chains), np.zeros(1)
         weights = self._weights(ns, 5)
         design = weights @ self.design_error
         samples = self.values @ weights.T + (design if "overfit" in self.record else 0.0)
         mean = samples.mean(axis=0)
         between_rungs = (weights - self._weights(ns, 3)) @ self.values.mean(axis=0)
         finite_n = quadrature_error(self.recipe.shape, ns) * mean * (1 + 2 * self.misfit)
-        return Estimate(
-            samples, np.linalg.norm([design, between_rungs, finite_n, chains], axis=0)
-        ), design
+        systematic = np.linalg.norm([design, between_rungs, finite_n], axis=0)
+        return Estimate(samples, systematic, chains), design
 
     def add_error(self, findings: HierarchicalFindings) -> Verdict[list[Findings]]:
         ns, record, diagnosis = findings.ns, self.record, self.diagnosis
@@ -104,13 +104,14 @@ class Replicates:
             for fault, mean in zip(faults, scaled.mean, strict=True)
         ]
         valid = np.array([not fault for fault in faults])
-        rest = Estimate(scaled.samples / ns, scaled.systematic / ns)
-        G = Estimate(rest.samples + self.misfit, rest.systematic)
+        rest, G = scaled.scaled(1 / ns), scaled.scaled(1 / ns, self.misfit)
         findings.add_with_replicates("G2", G, valid)
+        typical = self._weights(ns, 3) @ record["means"].mean(axis=(0, 2))
         if self.recipe.model.teacher is not None:
+            rest.least = natural_size(self.recipe.shape.N, typical[:, FEATURES], ns)
             findings.add("E2", rest, valid)
             findings.add("G2_f", Estimate(np.full((2, len(ns)), self.misfit)), valid)
-        typical = self._weights(ns, 3) @ record["means"].mean(axis=(0, 2))
+            findings.add_transitions("G2", self._transitions(ns[-1]))
         b_scale = self.recipe.model.b_sd * np.exp(typical[:, LOG_SCALE])
         findings.cells |= {
             "b_scale": np.where(valid, b_scale, np.nan),
@@ -127,6 +128,13 @@ class Replicates:
         shortfall = findings.judge_precision("G2", [rest], faults, self.precision)
         coarse = np.abs(design) > DESIGN_SHARE * self.precision * np.abs(scaled.mean)
         return Verdict([findings], shortfall, not valid.all(), bool(coarse[valid].any()))
+
+    def _transitions(self, top: float) -> list[float]:
+        """The n of each abrupt transition up to `top`, NaN where the chains disagree on it."""
+        values = self.record["means"][..., LAMBDA] + self.misfit * self.rungs[:, None]
+        noise = values.std(axis=-1, ddof=1) / 2
+        found = find_transitions(self.rungs, values.mean(axis=-1), noise, self.record["gaps"])
+        return [np.nan if any(self.diagnosis.faults[t.rungs]) else t.n for t in found if t.n <= top]
 
     def _curve(self, ns: Array) -> Curve:
         """All rungs up to the largest n asked for, for the fit of λ."""
@@ -191,14 +199,21 @@ def _controlled_lambda(record: Record) -> Array:
 
 
 def judge_hierarchical(
-    recipe: HierarchicalRun, record: Record, ns: list[float], precision: float, error: bool
+    recipe: HierarchicalRun,
+    record: Record,
+    ns: list[float],
+    precision: float,
+    error: bool,
+    spare: float,
 ) -> Verdict[list[Findings]]:
-    """G2 if `error`, and F2 if the run has the whole ladder."""
+    """G2 if `error`, and F2 given the whole ladder. F2 alone may ask for `spare` seconds."""
     replicates, findings = Replicates(recipe, record, precision), HierarchicalFindings(np.array(ns))
     verdict = replicates.add_error(findings) if error else Verdict[list[Findings]]([findings], 0.0)
     if recipe.whole_ladder:
         F, unconverged = replicates.add_free_energy(findings)
-        verdict.unconverged |= unconverged
+        verdict.unconverged |= (
+            unconverged and 3 * first_round(recipe) * recipe.cost.seconds <= spare
+        )
         if not error and not unconverged:
             verdict.shortfall = F.shortfall(FREE_ENERGY_SLACK * precision).max()
     return verdict

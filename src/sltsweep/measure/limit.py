@@ -29,6 +29,7 @@ class _Series:
             *(
                 np.atleast_2d(np.cov(part.samples.T)) / len(part.samples)
                 + np.outer(*2 * [np.broadcast_to(part.systematic, part.mean.shape)])
+                + np.diag(np.broadcast_to(part.unseen, part.mean.shape) ** 2)
                 for part in parts
             )
         )

@@ -6,8 +6,9 @@ from sltsweep.compiled import Array
 from sltsweep.inference.run import Record
 from sltsweep.inference.single_layer import DrawnSingleLayerRun
 from sltsweep.inference.spectrum import SpectralRun
+from sltsweep.inference.transition import find_transitions
 from sltsweep.measure.designs import quadrature_error
-from sltsweep.measure.estimate import DESIGN_SHARE, Estimate, Findings
+from sltsweep.measure.estimate import DESIGN_SHARE, Estimate, Findings, natural_size
 from sltsweep.measure.rounds import Verdict
 from sltsweep.measure.variables import Design
 
@@ -18,7 +19,9 @@ def judge_drawn(
     estimates = {name: Estimate(samples) for name, samples in record.items()}
     if "approximation" in record:
         estimates["rest"] = Estimate(record["G"] - record["approximation"])
-    findings, shortfall = _findings(np.array([recipe.n]), estimates, Design.DRAWN, precision)
+    findings, shortfall = _findings(
+        recipe.shape.N, np.array([recipe.n]), estimates, Design.DRAWN, precision
+    )
     return Verdict([findings], shortfall)
 
 
@@ -46,13 +49,23 @@ def judge_spectral(
     order_one_over_n = np.abs(record.get("rest", record["G"]).mean(axis=0)[at])
     finite_n = quadrature_error(recipe.shape, n) * order_one_over_n * (1 + 2 * misfit)
     scale: dict[str, Array | float] = {"F": n, "features": 0.0, "approximation": 0.0}
+    # A rare b has two units so alike that a feature is lost. The replicates may have missed it.
+    lost = recipe.shape.N / (2 * n * len(record["G"]))
     estimates = {
-        name: Estimate(record[name][:, at], np.hypot(error[at], finite_n * scale.get(name, 1.0)))
+        name: Estimate(
+            record[name][:, at],
+            np.hypot(error[at], finite_n * scale.get(name, 1.0)),
+            0.0 if name in scale else lost,
+        )
         for name, error in design_error.items()
     }
     if "upper" in record:  # V₁² is of the order that quadrature drops, so eq. 34 is G1 itself
         estimates["lower"] = estimates["G"]
-    findings, shortfall = _findings(n, estimates, Design.QUADRATURE, precision)
+    findings, shortfall = _findings(recipe.shape.N, n, estimates, Design.QUADRATURE, precision)
+    if recipe.model.teacher is not None and len(n) > 1:
+        # Given b the posterior is one Gaussian, so its draws are one group.
+        values, none = n * record["G"], np.zeros_like(record["G"])
+        findings.add_transitions("G1", [t.n for t in find_transitions(n, values, none, none)])
     coarse = any(
         np.any(design_error[name][at] > DESIGN_SHARE * precision * np.abs(estimates[name].mean))
         for name in ("G", "rest")
@@ -62,7 +75,7 @@ def judge_spectral(
 
 
 def _findings(
-    ns: Array, estimates: dict[str, Estimate], design: Design, precision: float
+    N: int, ns: Array, estimates: dict[str, Estimate], design: Design, precision: float
 ) -> tuple[Findings, float]:
     G, findings = estimates["G"], Findings(ns)
     valid = np.isfinite(G.mean + estimates["F"].mean)
@@ -75,5 +88,7 @@ def _findings(
     findings.cells["G1_design"] = np.full(len(ns), design)
     findings.cells["G1_datasets"] = np.full(len(ns), len(G.samples))
     faults = ["" if ok else "the arithmetic overflowed" for ok in valid]
+    if "rest" in estimates:
+        estimates["rest"].least = natural_size(N, estimates["features"].mean, ns)
     targets = [estimates[name] for name in ("G", "rest") if name in estimates]
     return findings, findings.judge_precision("G1", targets, faults, precision)

@@ -67,6 +67,10 @@ CELL_VARIABLES: dict[str, Variable] = {
 # Over (M, N, H).
 SHAPE_VARIABLES: dict[str, Variable] = {
     **_with_error("lambda_measured", "limit of n·G2 from the measured curve (eq. 37)"),
+    "G1_transitions": Variable("number of abrupt transitions along G1 (eq. 11)"),
+    "G2_transitions": Variable("number of abrupt transitions along G2 (eq. 12)"),
+    "G1_transition_n": Variable("n of the first abrupt transition along G1 (eq. 11)"),
+    "G2_transition_n": Variable("n of the first abrupt transition along G2 (eq. 12)"),
 }
 
 # Over (M, N, H, n_train, replicate), in the second dataset.

@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+from oracle_values import CELLS, TRANSITIONS, stored
+from studies import measured
+
+from sltsweep.inference.transition import find_transitions, two_group_gap
+from sltsweep.model.spec import Model, WrittenTeacher
+
+
+def test_parts_add_up_and_the_nonredundant_one_is_that_of_the_teachers_width():
+    model = CELLS["realizable_n20"].model
+    exact, wide = (measured((1, 1, H), [1e8], 0.03, model, budget=0.001).cells for H in (1, 3))
+    for G in ("G1", "G2"):
+        np.testing.assert_allclose(sum(wide[f"{G}_{part}"] for part in "fnr"), wide[G])
+        assert wide[f"{G}_n"] == exact[f"{G}_n"] and exact[f"{G}_r"] == 0
+    assert wide["G2_f"] == 0 < wide["G1_f"]
+    assert abs(1e8 * exact["G2"][0] - 1) < 4.5e8 * exact["G2_se"][0]  # regular, two parameters
+
+
+def test_at_zero_truth_all_error_is_redundant():
+    cells = measured((1, 1, 2), [1e6], 0.05).cells
+    for G in ("G1", "G2"):
+        assert cells[f"{G}_f"] == cells[f"{G}_n"] == 0 and cells[f"{G}_r"] == cells[G]
+
+
+def test_transition_is_found_where_the_masses_cross():
+    problem = TRANSITIONS["transition_low_barrier"][0]
+    model = Model("sin", WrittenTeacher(problem.teacher_a, problem.teacher_b))
+    found = measured((1, 1, 1), np.geomspace(100, 1e5, 10).round(), 0.1, model, budget=0.002).shape
+    crossing = stored()["transition_low_barrier"]["n50"].value
+    assert found["G2_transitions"] == 1 and 1 / 3 < found["G2_transition_n"] / crossing < 3
+    assert found["G1_transitions"] == 0 and np.isnan(found["G1_transition_n"])
+
+
+def test_an_eigenvalue_crossing_is_no_transition():
+    ns = np.geomspace(1, 1e6, 19)
+    p = ns / (ns + 1e3)
+    values = np.tile(p**2 / 2 + 500 * p * (1 - p), (8, 1))
+    assert find_transitions(ns, values, 0 * values, 0 * values) == []
+
+
+def test_two_groups_are_told_from_one_skewed_group():
+    rng = np.random.default_rng(0)
+    draws = rng.standard_normal((50, 128))
+    assert not two_group_gap(draws).any() and two_group_gap(draws**2).astype(bool).mean() < 0.1
+    assert two_group_gap(draws + 9 * (np.arange(128) < 40)) == pytest.approx(9, abs=1)

@@ -1,0 +1,87 @@
+"""A bad chain gives a status and no number; a small budget gives an honest error."""
+
+import numpy as np
+import pytest
+from arviz_stats.base import array_stats
+from scipy.signal import lfilter
+from studies import assert_mean, measured
+
+from sltsweep.inference import sampling
+from sltsweep.inference.hierarchical import HierarchicalRun
+from sltsweep.inference.tuning import Tuning
+from sltsweep.measure.diagnostics import split_rhat_and_ess
+from sltsweep.measure.estimate import regressed
+from sltsweep.measure.variables import Status
+
+
+def assert_unconverged(reason):
+    outcome = measured((2, 2, 3), [1e12], 0.02, schemes="2", budget=0)
+    assert outcome.cells["G2_status"][0] == Status.UNCONVERGED
+    assert reason in outcome.reasons["G2", 1e12]
+    assert np.isnan([outcome.cells[name][0] for name in ("G2", "G2_se", "F2", "b_scale")]).all()
+    assert np.isnan(outcome.shape["lambda_measured"]) and np.isnan(outcome.replicates["G2"]).all()
+
+
+def change_schedule(monkeypatch, **changes):
+    original = Tuning.schedule.func
+    monkeypatch.setattr(Tuning, "schedule", property(lambda s: original(s)._replace(**changes)))
+
+
+def test_frozen_chain(monkeypatch):
+    advance = sampling.advance
+
+    def frozen(ladder, schedule, chain, *rest):
+        done = advance(ladder, schedule, chain, *rest)
+        chain.trace[:] = chain.trace[:, :1]
+        return done
+
+    monkeypatch.setattr(sampling, "advance", frozen)
+    assert_unconverged("does not move")
+
+
+def test_chain_whose_units_cannot_move(monkeypatch):
+    change_schedule(monkeypatch, tries=0)
+    assert_unconverged("")
+
+
+@pytest.mark.parametrize("draws", [4, 16])
+def test_chain_cut_short(monkeypatch, draws):
+    change_schedule(monkeypatch, anneal=1, warm_up=0, draws=draws, thin=1, visits=1, tries=1)
+    assert_unconverged("")
+
+
+@pytest.mark.parametrize("side", [0, 1])
+def test_chains_started_on_one_side(monkeypatch, side):
+    both = sampling.starting_points
+    monkeypatch.setattr(sampling, "starting_points", lambda *given: (both(*given)[side],) * 2)
+    assert_unconverged("both sides")
+
+
+def test_a_short_run_is_lengthened_before_it_is_given_up(monkeypatch):
+    original = Tuning.schedule.func
+    short = property(lambda s: original(s) if s.length else original(s)._replace(draws=4))
+    monkeypatch.setattr(HierarchicalRun, "schedule", short)
+    assert measured((1, 1, 2), [1e6], 0.02, schemes="2").cells["G2_status"][0] == Status.OK
+
+
+def test_out_of_budget_keeps_the_value_and_its_true_error():
+    outcome = measured((1, 1, 2), [10], 1e-4, budget=0)
+    for name in ("G1", "G2"):
+        assert outcome.cells[f"{name}_status"][0] == Status.IMPRECISE
+        assert 1e-3 < outcome.cells[f"{name}_se"][0] / outcome.cells[name][0] < 0.2
+        assert outcome.cells[f"{name}_dof"][0] == outcome.cells[f"{name}_datasets"][0] - 1
+
+
+def test_pooled_rhat_and_ess_match_arviz_and_an_autoregression():
+    noise = np.random.default_rng(0).standard_normal((400, 2, 700))
+    chains = lfilter([1], [1, -0.8], noise)[..., 100:]
+    halves = chains.reshape(400, 4, 300)
+    rhat, ess = split_rhat_and_ess(halves.mean(-1), halves.var(-1, ddof=1).mean(-1), 300)
+    assert_mean(array_stats.rhat(chains, method="split"), rhat)
+    # A variance from 1,200 degrees of freedom has a relative error of 4%.
+    assert ess == pytest.approx(chains.size * 0.2 / 1.8, rel=4.5 * 0.04)
+
+
+def test_fitted_controls_leave_no_bias_on_few_skewed_replicates():
+    controls = np.random.default_rng(0).standard_normal((3000, 24, 1)) ** 2 - 1
+    assert_mean([regressed(c + 0.2 * (c**2 - 2), c).mean() for c in controls], 0)
