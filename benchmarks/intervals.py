@@ -13,9 +13,9 @@ from pathlib import Path
 
 import numpy as np
 from scipy import stats
-from sltsweep.measure.study import Study, run_here
 from threadpoolctl import threadpool_limits
 
+from sltsweep.measure.study import Study, run_here
 from sltsweep.measure.variables import Status
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))

@@ -11,9 +11,9 @@ import math
 import sys
 from pathlib import Path
 
-from sltsweep.measure.study import Study, run_here
 from threadpoolctl import threadpool_limits
 
+from sltsweep.measure.study import Study, run_here
 from sltsweep.measure.variables import Status
 from sltsweep.model.spec import Model, Shape
 

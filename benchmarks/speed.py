@@ -28,10 +28,10 @@ import numpy as np
 from arviz_stats.base import array_stats
 from peers import Draws, NumPyro, Nutpie, plain_kl
 from scipy import stats
+
 from sltsweep.inference.draws import posterior_draws
 from sltsweep.measure.study import Study, run_here
 from sltsweep.measure.task import warm_up
-
 from sltsweep.measure.variables import Status
 from sltsweep.model.spec import Model, Shape
 

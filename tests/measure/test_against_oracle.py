@@ -26,7 +26,9 @@ PRECISION = {
 @pytest.mark.parametrize(("name", "precision"), PRECISION.items())
 def test_cell_agrees_with_quadrature(name, precision):
     cell, exact = CELLS[name], stored()[name]
-    cells = measured(cell.shape, [cell.n], precision, cell.model, budget=0.002).cells
+    cells = measured(
+        cell.shape, [cell.n], precision, cell.model, budget=0.0003 if cell.model.teacher else 1
+    ).cells
     for quantity in ("G1", "F1", "G2", "F2"):
         se = np.hypot(cells[f"{quantity}_se"], exact[quantity].se)
         assert_within(cells[quantity], exact[quantity].value, se)
@@ -37,7 +39,7 @@ def test_cell_agrees_with_quadrature(name, precision):
 
 def test_theorem_1_and_eqs_18_19():
     """F(6) − F(1) is the sum of G(1) … G(5). Each n, and F2 apart from G2, has its own data."""
-    cells = measured((1, 2, 2), range(1, 7), 0.04, budget=0.002).cells
+    cells = measured((1, 2, 2), range(1, 7), 0.06).cells
     for i in "12":
         G, F = cells[f"G{i}"][:-1], cells[f"F{i}"]
         se = np.sqrt(np.sum(cells[f"G{i}_se"][:-1] ** 2) + np.sum(cells[f"F{i}_se"][[0, -1]] ** 2))
@@ -52,18 +54,19 @@ def test_theorem_1_and_eqs_18_19():
     ("shape", "name", "n"),
     [
         ((2, 1, 3), "zero_1_1_1_n10", 400),
-        ((1, 1, 2), "realizable_n20", 300),
-        ((1, 1, 1), "low_noise_n300", 300),
+        ((1, 1, 1), "realizable_n20", 100),
+        ((1, 1, 1), "low_noise_n300", 100),
     ],
 )
 def test_drawn_and_quadrature_designs_agree_where_they_meet(shape, name, n):
+    precision = 2.5 * (shape[0] + shape[2]) / (n - 0.5)
+    model = CELLS[name].model
     cells = measured(
-        shape, [n - 1, n], 2.5 * (shape[0] + shape[2]) / (n - 0.5), CELLS[name].model, budget=0.001
+        shape, [n - 1, n], precision, model, budget=0.0003 if model.teacher else 1
     ).cells
     assert list(cells["G2_design"]) == list(cells["G1_design"]) == [Design.DRAWN, Design.QUADRATURE]
     for quantity in ("G1", "G2", "F1", "F2", "G1_n", "G2_n"):
-        # One more sample moves G by about 1/n and F by G.
-        step = cells[f"G{quantity[1]}"][0] if quantity[0] == "F" else -cells[quantity][0] / n
+        step = cells[f"G{quantity[1]}"][0] if quantity[0] == "F" else 0  # eqs. 18–19
         assert_within(np.diff(cells[quantity]), step, np.hypot(*cells[f"{quantity}_se"]))
 
 

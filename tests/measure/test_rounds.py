@@ -23,7 +23,9 @@ def run(task):
 
 
 def test_a_tighter_precision_adds_to_the_same_tasks():
-    loose, tight = ({task.key for task in drive(run, p)[1]} for p in (0.05, 0.025))
+    loose, tight = (
+        {task.key for task in drive(run, p, free_energy=False)[1]} for p in (0.06, 0.02)
+    )
     assert loose < tight
     assert all(key.startswith(f"method={METHOD_VERSION} ") for key in tight)
 

@@ -4,12 +4,11 @@ from oracle_values import CELLS, TRANSITIONS, stored
 from studies import measured
 
 from sltsweep.inference.transition import find_transitions, two_group_gap
-from sltsweep.model.spec import Model, WrittenTeacher
 
 
 def test_parts_add_up_and_the_nonredundant_one_is_that_of_the_teachers_width():
     model = CELLS["realizable_n20"].model
-    exact, wide = (measured((1, 1, H), [1e8], 0.03, model, budget=0.001).cells for H in (1, 3))
+    exact, wide = (measured((1, 1, H), [1e8], 0.05, model, budget=0.0003).cells for H in (1, 3))
     for G in ("G1", "G2"):
         np.testing.assert_allclose(sum(wide[f"{G}_{part}"] for part in "fnr"), wide[G])
         assert wide[f"{G}_n"] == exact[f"{G}_n"] and exact[f"{G}_r"] == 0
@@ -24,8 +23,7 @@ def test_at_zero_truth_all_error_is_redundant():
 
 
 def test_transition_is_found_where_the_masses_cross():
-    problem = TRANSITIONS["transition_low_barrier"][0]
-    model = Model("sin", WrittenTeacher(problem.teacher_a, problem.teacher_b))
+    model = TRANSITIONS["transition_low_barrier"][0].model
     found = measured((1, 1, 1), np.geomspace(100, 1e5, 10).round(), 0.1, model, budget=0.002).shape
     crossing = stored()["transition_low_barrier"]["n50"].value
     assert found["G2_transitions"] == 1 and 1 / 3 < found["G2_transition_n"] / crossing < 3

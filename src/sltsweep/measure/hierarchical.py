@@ -176,9 +176,9 @@ class Replicates:
             ),
         }
         # F2 sums over the rungs below. One false alarm among many does not move it.
-        faulty = np.cumsum([bool(fault) for fault in self.diagnosis.faults])
-        nearest = self._nearest(ns)
-        checks["the chains have not converged at smaller n"] = faulty[nearest] > 1 + nearest / 5
+        faulty, nearest = np.array(self.diagnosis.faults) != "", self._nearest(ns)
+        many = np.cumsum(faulty)[nearest] > 1 + nearest / 5
+        checks["the chains have not converged up to this n"] = faulty[nearest] | many
         checks["the arithmetic overflowed"] = ~np.isfinite(F.mean)
         faults = [next((f for f, bad in checks.items() if bad[i]), "") for i in range(len(ns))]
         findings.add_with_replicates("F2", F, np.array([not fault for fault in faults]))
