@@ -25,10 +25,21 @@ def dask_workers(run: subprocess.Popen) -> list[psutil.Process]:
     return []
 
 
-def kill_once(run: subprocess.Popen, rng: random.Random, seconds: float) -> str | None:
-    """At a random moment within so many seconds. None if there was nothing to kill."""
+def progress(folder: Path) -> tuple[int, int]:
+    """Changes when a task is stored and when assembly begins."""
+    results = sweeps.results(folder)
+    stored = sum(path.stat().st_size for path in results.glob("store/*/??/*.frames"))
+    return stored, len(list(results.glob("logs/*/assemble.log")))
+
+
+def kill_once(run: subprocess.Popen, rng: random.Random, folder: Path) -> str | None:
+    """At a random moment. None if there was nothing to kill."""
+    if rng.random() < 0.8:  # or else, on a slow machine, every kill would hit the start-up
+        before = progress(folder)
+        while run.poll() is None and progress(folder) == before:
+            time.sleep(0.1)
     with suppress(subprocess.TimeoutExpired):
-        run.wait(rng.uniform(0, seconds))
+        run.wait(rng.uniform(0, 4))
         return None
     workers = dask_workers(run)
     if workers and rng.random() < 0.5:
@@ -43,17 +54,14 @@ def kill_once(run: subprocess.Popen, rng: random.Random, seconds: float) -> str 
 
 def main(kills: int, seed: int, precision: float, scratch: Path) -> None:
     config, rng = sweeps.default_sweep() | {"precision": precision}, random.Random(seed)
-    started = time.monotonic()
     calm = sweeps.run(sweeps.prepare(scratch / "calm", config), "--cores", "1", *sweeps.CUBE_ONLY)
-    # Long enough to pass the start-up, and short enough to hit a sweep several times.
-    window = 12 + (time.monotonic() - started) / 8
     tally: Counter[str] = Counter()
     cubes = 0
     while tally.total() < kills:  # a sweep that gets through is checked, and another one begun
         folder = sweeps.prepare(scratch / f"killed-{cubes}", config)
         run = sweeps.start(folder, "--cores", "64", *sweeps.CUBE_ONLY)
         while run.returncode != 0 and tally.total() < kills:
-            if victim := kill_once(run, rng, window):
+            if victim := kill_once(run, rng, folder):
                 tally[victim] += 1
                 print(f"kill {tally.total()}: {victim}", flush=True)
             if run.returncode == -signal.SIGKILL:

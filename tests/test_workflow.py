@@ -74,6 +74,8 @@ def test_bad_config_is_refused_before_any_work(tmp_path):
 
 def test_killed_run_resumes_to_the_same_cube(finished, tmp_path):
     results = write_config(tmp_path)
+    last_cube = results / "cube.zarr" / "from an earlier run"
+    last_cube.mkdir(parents=True)
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with subprocess.Popen(SLTSWEEP, cwd=tmp_path, start_new_session=True, **quiet) as first:
         try:
@@ -84,6 +86,7 @@ def test_killed_run_resumes_to_the_same_cube(finished, tmp_path):
             assert "another run is working on" in call(tmp_path, *SLTSWEEP, code=1)
         finally:
             os.killpg(first.pid, signal.SIGKILL)
+    assert last_cube.exists()
     call(tmp_path, *SLTSWEEP, "--cores", "1", *CUBE_ONLY)
     for name in ("cube.zarr", "replicates.zarr"):
         assert_same_results(opened(results / name), opened(finished / "results" / NAME / name))

@@ -44,6 +44,10 @@ def test_json_with_tabs_and_a_bom(load):
     assert config.name == "my sweep"
 
 
+def test_name_may_have_accents_in_either_form(load):
+    assert load(GRID, "e\u0301te\u0301.yaml").name == "\u00e9t\u00e9"
+
+
 def test_ranges_hit_every_decade_exactly():
     n_train = Grid(tiny(n={"from": 1, "to": 1e24, "per_decade": 2})).n_train
     assert list(n_train[::2]) == [float(f"1e{k}") for k in range(25)]
@@ -84,7 +88,8 @@ def test_ranges_hit_every_decade_exactly():
         (GRID + "teacher: {a: [[1], [2]], b: [[1]]}", "'a' has 2 rows and 'b' 1"),
         (GRID + "teacher: {units: 1, a: [[1]]}", "give either"),
         ("grid: {M: [1", "line 1"),
-        ("", "needs keys with values"),
+        ("", "is empty"),
+        ("grid: 3", "grid: needs keys with values"),
     ],
 )
 def test_refusal_names_key_and_value(load, text, message):

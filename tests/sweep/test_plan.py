@@ -1,12 +1,16 @@
 import pytest
 from sweep.support import tiny
 
-from sltsweep.measure.task import Cost
+from sltsweep.measure.study import forecast, measure
+from sltsweep.measure.task import Cost, Failure
 from sltsweep.model.spec import Shape
 from sltsweep.sweep import runs
 from sltsweep.sweep.errors import SweepError
-from sltsweep.sweep.plan import MOST_JOBS, make_batches, read_plan, write_plan
+from sltsweep.sweep.frames import Entry, digest_of, encode
+from sltsweep.sweep.grid import Grid
+from sltsweep.sweep.plan import MOST_JOBS, make_batches, read_plan, remaining_work, write_plan
 from sltsweep.sweep.runs import FAULTS, Run
+from sltsweep.sweep.store import Store
 
 WORK = {Shape(1, 1, H): Cost(10.0 * H, 1e8, 1) for H in range(1, 201)}
 
@@ -32,6 +36,14 @@ def test_requests_cover_the_forecast_and_grow_on_retry():
     (batch,) = make_batches({Shape(1, 1, 1): Cost(8 * 3600, 1e9, 1)}, tiny(job_gb=30), True)
     assert 60 < batch.minutes(1) < batch.minutes(2)
     assert 8000 < batch.megabytes(1) < batch.megabytes(2) < batch.megabytes(9) == 30_000
+
+
+def test_shape_whose_task_failed_is_planned_with_more_memory(tmp_path):
+    (study,) = Grid(tiny(H=1)).studies.values()
+    task = next(measure(study))[0]
+    Store(tmp_path).put([(task, encode(digest_of(task.key), Entry(Failure("killed"), 0.0)))])
+    (cost,) = remaining_work([study], Store(tmp_path)).values()
+    assert cost.memory > 1e9 > forecast(study).memory
 
 
 @pytest.fixture

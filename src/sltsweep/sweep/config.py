@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from decimal import Decimal
 from functools import partial
 from typing import Annotated, Any, Literal, Self
@@ -56,6 +57,8 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _only_known_keys(cls, written: Any) -> Any:
+        if written is None:
+            raise ValueError("is empty")
         if not isinstance(written, dict):
             raise ValueError(f"needs keys with values, not {written!r:.60}")
         check_keys(written, cls.model_fields)
@@ -132,7 +135,8 @@ class Config(Section):
     @field_validator("name", mode="before")
     @classmethod
     def _name_is_one_folder(cls, written: Any) -> str:
-        name = "" if written is None else str(written)
+        # macOS hands out file names with their accents as separate characters.
+        name = unicodedata.normalize("NFC", "" if written is None else str(written))
         if not re.fullmatch(r"\w[\w .,+=()-]{0,99}(?<![ .])", name):
             raise ValueError(
                 f"{name!r} cannot name a folder in results/. Set 'name' to at most 100 letters, "

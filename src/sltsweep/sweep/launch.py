@@ -27,11 +27,11 @@ def launch(path: Path, profile: str | None, flags: list[str]) -> NoReturn:
 
     workflow = shipped("workflow")
     command = [sys.executable, "-P", "-m", "snakemake", "--configfile", str(copy.absolute())]
-    if profile is None:
-        command += ["--cores", "all"]  # a later --cores wins
-    else:
+    if profile is not None:
         ours = {folder.name: str(folder) for folder in (workflow / "profiles").iterdir()}
         command += ["--profile", profile if Path(profile).exists() else ours.get(profile, profile)]
+    elif not any(flag.startswith(("-j", "--jobs")) for flag in flags):
+        command += ["--cores", "all"]  # a later --cores wins
     # The workflow holds a lock of its own, which a kill cannot leave behind.
     command += ["--snakefile", str(workflow / "Snakefile"), "--nolock", "--rerun-incomplete"]
     os.execv(sys.executable, command + flags)

@@ -56,10 +56,11 @@ def describe_plan(config: Config) -> str:
         ("on this machine", min(MEMORY_LIMIT, memory_cap(config, on_cluster=False))),
         ("in a cluster job (see job_gb)", memory_cap(config, on_cluster=True)),
     ):
-        if too_large := [shape for shape, cost in work.items() if overhead + cost.memory > memory]:
+        if too_large := [shape for shape in work if overhead + costs[shape].memory > memory]:
             lines.append(f"Too large for the {gigabytes(memory)} {where}:")
             lines += [
-                f"  {label(s)} needs {gigabytes(overhead + work[s].memory)}" for s in too_large[:10]
+                f"  {label(s)} needs {gigabytes(overhead + costs[s].memory)}"
+                for s in too_large[:10]
             ]
             lines += [f"  and {len(too_large) - 10:,} more"] if too_large[10:] else []
     return "\n".join(lines)

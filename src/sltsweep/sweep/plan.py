@@ -43,15 +43,17 @@ def remaining_work(studies: Iterable[Study], store: Store) -> dict[Shape, Cost]:
     """The forecast of each unfinished study, less what the store holds of it."""
     remaining = {}
     for study in studies:
-        done = 0.0
+        done = memory = 0.0
         if store.folder.exists():
             replay = Replay(study, store)
             if replay.finished:
                 continue
-            done = replay.stored_cost
+            done, memory = replay.stored_cost, replay.memory_wanted
         cost = forecast(study)
         seconds = max(cost.seconds - done, cost.seconds / 10)  # it is not finished, after all
-        remaining[study.shape] = Cost(seconds, cost.memory, cost.threads)
+        remaining[study.shape] = cost._replace(
+            seconds=seconds, memory=max(cost.memory, int(memory))
+        )
     return remaining
 
 

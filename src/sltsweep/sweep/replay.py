@@ -18,6 +18,7 @@ class Replay:
         self.used: dict[str, float] = {}  # measured CPU seconds, by task key
         self.stored_cost = 0.0  # of the same tasks, in the forecast's nominal seconds
         self.finished = True
+        self.memory_wanted = 0.0  # by the tasks to come, which may outgrow the forecast
         rounds = measure(study)
         results: Any = None
         while True:
@@ -35,6 +36,9 @@ class Replay:
         entry = store.get(task)
         if entry is None or isinstance(entry.result, Failure):
             self.finished = False
+            # A task that failed may have lacked memory, so its next job asks for more.
+            wanted = task.cost.memory if entry is None else 2 * task.cost.memory + 1e9
+            self.memory_wanted = max(self.memory_wanted, wanted)
         else:
             self.used[task.key] = entry.seconds
             self.stored_cost += task.cost.seconds
