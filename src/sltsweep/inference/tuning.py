@@ -119,11 +119,16 @@ class Tuning:
         slow = 1 + 40 / side  # BLAS is far from its peak on thin matrices
         return 4e-6 + flops * BLAS_FLOP * slow + H * K * ACTIVATION
 
+    @property
+    def gradient_seconds(self) -> float:
+        needs_qr = self.uses_hmc and (self.n > 1e11 or self.points < self.shape.H)
+        return self._evaluation_seconds(self.points) * (2.5 if needs_qr else 1)
+
     @cached_property
     def step_seconds(self) -> float:
         """The cost of one visit of a rung, with its share of exchanges and draws."""
         (M, N, H), K, schedule = self.shape, self.points, self.schedule
-        gradient = self._evaluation_seconds(K)
+        gradient = self.gradient_seconds
         if self.uses_hmc:
             return (MOST_LEAPS + 1) * gradient
         column = 1.5e-7 + K * ACTIVATION + (K + H + 16) * (4 * H + 2 * M + 2 * N) * LOOP_FLOP

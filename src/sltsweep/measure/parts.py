@@ -17,7 +17,7 @@ from sltsweep.measure.rounds import Verdict, first_round
 from sltsweep.measure.single_layer import judge_drawn, judge_spectral
 from sltsweep.model.spec import Model, Shape
 
-_LADDER_SECONDS = 4.0  # a replicate to n = 10¹²; a wide network past this samples each n alone
+_LADDER_SECONDS = 10.0  # a replicate to n = 10¹²; a wide network past this samples each n alone
 _FREE_ENERGY_SHARE = 0.1  # of the budget, for work that only F2 needs
 
 
