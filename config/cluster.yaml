@@ -3,11 +3,12 @@
 #   snakemake --profile workflow/profiles/slurm --jobs 8 --configfile config/cluster.yaml
 name: cluster
 grid:
-  - M: [1, 2, 3, 4, 5, 6, 8, 10]
-    N: [1, 2, 3, 4, 5, 6, 8, 10]
-    H: [{ from: 1, to: 8 }, 10, 12, 16, 20, 24, 32]
+  - M: { from: 1, to: 10 }
+    N: { from: 1, to: 10 }
+    H: [{ from: 1, to: 12 }, 14, 16, 20, 24, 28, 32]
     n: { from: 10, to: 1e24, per_decade: 1 }
-precision: 0.005
+precision: 0.002
+budget: 2
 seed: 0
 job_cores: 8 # eight such jobs at once are 64 cores
 job_hours: 1 # short jobs fit the gaps in a queue, and a lost one costs little
