@@ -5,7 +5,7 @@ name: cluster
 grid:
   - M: { from: 1, to: 10 }
     N: { from: 1, to: 10 }
-    H: [{ from: 1, to: 12 }, 14, 16, 20, 24, 28, 32]
+    H: [{ from: 1, to: 12 }, 14, 16, 20, 24, 32]
     n: { from: 10, to: 1e24, per_decade: 1 }
 precision: 0.002
 budget: 2
