@@ -53,6 +53,10 @@ def test_fit_on_either_side_of_H_equal_K(size):
 
 def test_fit_streams_a_long_data_set():
     check_fit(*problem(3, 2, 6, 9001))
+    data, b = problem(2, 1, 1, 20000)
+    assert data.scratch.size >= 20000
+    value = factor.build(factor.empty_basis(1, 1, 20000), data, b, False)
+    assert value == pytest.approx(plain(data, b)[0])
 
 
 @pytest.mark.parametrize("H", [8, 20])

@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
 from oracle_values import CELLS, TRANSITIONS, stored
-from studies import measured
+from studies import assert_within, measured
 
+from sltsweep.inference.best_fit import best_fit
 from sltsweep.inference.transition import find_transitions, two_group_gap
+from sltsweep.model.spec import DrawnTeacher, Model, Shape, WrittenTeacher
 
 
 def test_parts_add_up_and_the_nonredundant_one_is_that_of_the_teachers_width():
@@ -42,3 +44,16 @@ def test_two_groups_are_told_from_one_skewed_group():
     draws = rng.standard_normal((50, 128))
     assert not two_group_gap(draws).any() and two_group_gap(draws**2).astype(bool).mean() < 0.1
     assert two_group_gap(draws + 9 * (np.arange(128) < 40)) == pytest.approx(9, abs=1)
+
+
+def test_best_fit_error_holds_on_fresh_inputs():
+    model = Model(teacher=DrawnTeacher(3))
+    fit, x = best_fit(model, Shape(8, 1, 1)), np.random.default_rng(1).uniform(-1, 1, (8, 10**6))
+    errors = 0.5 * fit.residual(model, x)[0] ** 2
+    assert_within(fit.error, errors.mean(), np.hypot(fit.error_se, errors.std() / 1e3))
+    assert fit.error_se > 0
+
+
+def test_a_teacher_with_a_repeated_unit_fits_a_narrower_network():
+    teacher = WrittenTeacher(a=((1.0,), (2.0,)), b=((1.5,), (1.5,)))
+    assert best_fit(Model(teacher=teacher), Shape(1, 1, 1)).error == 0

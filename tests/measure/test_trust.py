@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from arviz_stats.base import array_stats
 from scipy.signal import lfilter
-from studies import assert_mean, measured
+from studies import assert_mean, assert_within, measured
 
 from sltsweep.inference import sampling
 from sltsweep.inference.hierarchical import HierarchicalRun
@@ -12,6 +12,7 @@ from sltsweep.inference.tuning import Tuning
 from sltsweep.measure.diagnostics import split_rhat_and_ess
 from sltsweep.measure.estimate import regressed
 from sltsweep.measure.variables import Status
+from sltsweep.model.spec import Model
 
 
 def assert_unconverged(reason):
@@ -85,3 +86,17 @@ def test_pooled_rhat_and_ess_match_arviz_and_an_autoregression():
 def test_fitted_controls_leave_no_bias_on_few_skewed_replicates():
     controls = np.random.default_rng(0).standard_normal((3000, 24, 1)) ** 2 - 1
     assert_mean([regressed(c + 0.2 * (c**2 - 2), c).mean() for c in controls], 0)
+
+
+def test_a_weak_signal_is_measured_below_the_usual_lowest_rung():
+    """With n·a_sd² small the posterior is the prior, and both schemes have n·G ≈ (nν)²/2."""
+    outcome = measured((1, 1, 2), [1e3, 1e8], 0.05, Model(a_sd=0.003), budget=0.0005)
+    assert list(outcome.cells["G1_status"]) == [Status.OK] * 2
+    assert 0 < 1e3 * outcome.cells["G1"][0] < 1e-4
+    assert abs(1e3 * outcome.cells["G2"][0]) < 1e-4 + 4.5e3 * outcome.cells["G2_se"][0] < 0.01
+
+
+def test_relu_finds_the_region_where_all_signs_agree():
+    """Two features, or with prior mass 2^(1−H) only one, which wins at large n."""
+    cells = measured((1, 1, 6), [1e12], 0.02, Model("relu"), schemes="2").cells
+    assert_within(1e12 * cells["G2"], 0.5, 1e12 * cells["G2_se"])

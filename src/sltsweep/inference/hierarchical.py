@@ -39,7 +39,7 @@ class HierarchicalRun(Tuning):
 
     @property
     def unrealizable(self) -> bool:
-        return self.model.teacher is not None and self.model.teacher.units > self.shape.H
+        return self.narrow and best_fit(self.model, self.shape).error > 0
 
     def data_set(self, rng: Generator) -> DataSet:
         model, (M, N, _) = self.model, self.shape
@@ -62,13 +62,15 @@ class HierarchicalRun(Tuning):
         if self.model.teacher is not None:
             record["gaps"] = two_group_gap(np.hstack([c.trace[..., LAMBDA] for c in chains]))
         fit = best_fit(self.model, self.shape) if self.unrealizable else None
+        if fit is not None:
+            record["misfit"] = np.array([fit.error, fit.error_se])
         if self.drawn:
-            record["excess"] = self._divergence_excess(data, chains, fit, rng)
+            record["excess"], record["jackknife"] = self._divergence_excess(data, chains, fit, rng)
             record["controls"] = _data_controls(data.points, data.ladder.noise)
         elif fit is not None:
             whole_error = fit.error
             fit = polish(self.model, fit.b, self.shape.N, data.points)
-            record["misfit_error"] = np.array(fit.error / whole_error - 1 if whole_error else 0.0)
+            record["misfit_error"] = np.array(fit.error / whole_error - 1)
         elif self.shape.M > 1:
             record["overfit"] = self._overfit(data, chains, rng)
         if fit is not None:
@@ -85,7 +87,7 @@ class HierarchicalRun(Tuning):
     def _divergence_excess(
         self, data: DataSet, chains: list[Chain], fit: BestFit | None, rng: Generator
     ) -> Array:
-        """What λ̂ lacks of n·KL − c/2, the unbiased estimate of n·G2 (eq. 12).
+        """What λ̂ lacks of n·KL − c/2, which estimates n·G2 (eq. 12); and the jackknife's part.
 
         c = Σ ε·(f̄ − f₀) − tr Var f over the data has mean zero by Stein's lemma, and
         −c/2 = λ̂ − ½‖f̄ − f₀‖². So λ̂ can use every draw, and only a small rest needs KL.
@@ -102,11 +104,13 @@ class HierarchicalRun(Tuning):
 
         # The jackknife over the two chains takes out the bias of a finite mixture.
         half = len(draws) // 2
-        value = 2 * excess(slice(None)) - (excess(slice(half)) + excess(slice(half, None))) / 2
+        both = excess(slice(None))
+        step = both - (excess(slice(half)) + excess(slice(half, None))) / 2
+        value = both + step
         if fit is not None:
             value -= 0.5 * self.n * np.sum(fit.residual(self.model, test.x) ** 2 * test.weight)
             value += 0.5 * np.sum(fit.residual(self.model, data.points.x) ** 2 * data.weights[-1])
-        return np.array(value)
+        return np.array([value, step])
 
     def _overfit(self, data: DataSet, chains: list[Chain], rng: Generator) -> Array:
         """½n‖f̄ − f₀‖² on fresh points, less the same on the design, at each rung.

@@ -37,8 +37,11 @@ class Fit(NamedTuple):
 
 
 def scratch_for(H: int, K: int) -> Array:
-    """Room for three blocks of features. Longer designs stream through it."""
-    return np.empty((3, H * min(K, max(4096, H))))
+    """Room for three blocks of features. Longer designs stream through it.
+
+    Unit moves take a whole feature at once, so it never holds fewer than K numbers.
+    """
+    return np.empty((3, max(H * min(K, max(4096, H)), K)))
 
 
 @kernel_in_place

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.special import ndtri
 
 from sltsweep.compiled import Array
+from sltsweep.inference.best_fit import FINE_POINTS
 from sltsweep.inference.chain import Schedule
 from sltsweep.inference.hmc import MOST_LEAPS
 from sltsweep.inference.run import (
@@ -32,12 +34,18 @@ class Tuning:
     fineness: int = 0  # a Sobol design has 2^fineness times its base size
 
     @property
+    def narrow(self) -> bool:
+        return self.model.teacher is not None and self.model.teacher.units > self.shape.H
+
+    @property
     def uses_hmc(self) -> bool:
         M, _, H = self.shape
-        # With H ≤ M, a linear activation or a teacher, the posterior of b has thin sheets that
-        # only unit moves find. Past 32 units those moves are too slow either way.
+        if M == 1 and not self.model.sigma.odd:
+            return False  # a unit's sign matters, and HMC in the log radius cannot change it
+        # With a teacher, a linear activation, or H ≤ M at large n, the posterior of b has thin
+        # sheets that only unit moves find. Past 32 units those moves are too slow either way.
         smooth = self.model.teacher is None and self.model.activation != "linear"
-        return H > 32 or (smooth and H * M >= 64 and H >= 1.5 * M)
+        return H > 32 or (smooth and H * M >= 64 and (self.drawn or H >= 1.5 * M))
 
     @property
     def size(self) -> int:
@@ -74,13 +82,15 @@ class Tuning:
         per_decade = 2 if self.whole_ladder else 1
         if self.model.teacher is not None:  # exchanges cannot rescale, so rungs must be closer
             per_decade = max(3, math.ceil(math.sqrt(M * min(H, self.model.teacher.units + 1))))
-        typical = self.model.b_sd * math.sqrt(M / 3) * np.array([-1.0, 1.0])
+        typical = self.model.b_sd * math.sqrt(M / 3) * ndtri(np.linspace(0.02, 0.98, 25))
         prior_power = H * np.mean((self.model.gain(H) * self.model.sigma(typical)) ** 2)
         probe = design.quadrature(self.model, M, 64, np.random.default_rng(0))
         truth_power = np.sum(self.model.truth(probe.x, N) ** 2 * probe.weight)
         bottom = 0.3 / (math.sqrt(N) * prior_power + truth_power)
         if not self.whole_ladder:
             bottom *= 30
+        elif not self.drawn:
+            bottom = min(bottom, design.LEAST_QUADRATURE_N / 3)  # under every n that it serves
         steps = math.ceil(per_decade * math.log10(self.n / bottom))
         steps = max(steps, 5 if self.whole_ladder else 1)
         return self.n * 10 ** (np.arange(-steps, 1) / per_decade)
@@ -106,7 +116,7 @@ class Tuning:
             warm_up=warm_up * scale,
             draws=draws * scale,
             thin=thin,
-            kept=16 if self.drawn else 4,
+            kept=16 * scale if self.drawn else 4,
             visits=visits,
             tries=tries,
             teacher=self.model.teacher is not None,
@@ -151,4 +161,7 @@ class Tuning:
         outputs = K * (2 * M + 3 * len(self.ns) + N * (3 * len(self.ns) + 3 * schedule.kept))
         numbers = features + 4 * side**2 + outputs + 3 * H * self.test_size
         numbers += 2 * H * M * (len(self.ns) + sampled * schedule.kept) + self.drawn * 4 * self.n
+        if self.narrow:  # the best fit: its Jacobian, and one polish a replicate
+            numbers += 4 * FINE_POINTS * N * H * M * (M > 1)
+            seconds += 0 if self.drawn else 10 * H * M * (5e-5 + 3 * self.gradient_seconds)
         return Cost(seconds, int(8 * numbers), useful_threads(side))

@@ -98,6 +98,11 @@ def diagnose(recipe: HierarchicalRun, record: Record, halves: Array, precision: 
             means[..., STEIN].mean(axis=-1), 0.1 * np.sqrt(within[..., STEIN].mean(axis=0))
         ),
     }
+    if "jackknife" in record:
+        too_few = differs_from_zero(record["jackknife"], tolerance[-1])
+        checks["the predictive mixture has too few draws"] = too_few & (
+            np.arange(len(rhat)) == len(rhat) - 1
+        )
     faults = [
         next((fault for fault, failed in checks.items() if failed[r]), "") for r in range(len(rhat))
     ]

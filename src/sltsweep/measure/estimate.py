@@ -36,10 +36,8 @@ class Estimate:
     def dof(self) -> Array:
         return np.full(self.mean.shape, len(self.samples) - 1.0)
 
-    def scaled(self, factor: Array, offset: float = 0.0) -> "Estimate":
-        return Estimate(
-            self.samples * factor + offset, self.systematic * factor, self.unseen * factor
-        )
+    def scaled(self, factor: Array) -> "Estimate":
+        return Estimate(self.samples * factor, self.systematic * factor, self.unseen * factor)
 
     def _target(self, precision: float) -> Array:
         return precision * np.maximum(np.abs(self.mean), self.least)
@@ -52,6 +50,10 @@ class Estimate:
 
     def precise(self, precision: float) -> Array:
         return np.hypot(self._widened(), self.systematic) <= self._target(precision)
+
+    def floored(self, precision: float) -> Array:
+        """Where no number of replicates would meet the target."""
+        return np.abs(self.systematic) >= self._target(precision)
 
     def shortfall(self, precision: float) -> Array:
         """How many times the replicates the target needs, or a share of it if none would do."""
@@ -126,7 +128,9 @@ class Findings:
                 self.set_status(name, i, Status.OK)
             else:
                 reached = max(estimate.se[i] / abs(estimate.mean[i]) for estimate in estimates)
-                reason = f"the budget ended at a relative error of {reached:.2%}"
+                floored = any(estimate.floored(precision)[i] for estimate in estimates)
+                cause = "the design's error leaves it" if floored else "the budget ended"
+                reason = f"{cause} at a relative error of {reached:.2%}"
                 self.set_status(name, i, Status.IMPRECISE, reason)
         converged = np.array([not fault for fault in faults])
         return max(e.shortfall(precision)[converged].max(initial=0.0) for e in estimates)

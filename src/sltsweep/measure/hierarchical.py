@@ -6,7 +6,6 @@ import numpy as np
 from scipy.interpolate import make_interp_spline
 
 from sltsweep.compiled import Array
-from sltsweep.inference.best_fit import best_fit
 from sltsweep.inference.chain import FEATURES, LAMBDA, LOG_SCALE, STEIN
 from sltsweep.inference.hierarchical import HierarchicalRun
 from sltsweep.inference.run import Record
@@ -36,7 +35,7 @@ class Replicates:
         self.log_n = np.log(self.rungs)
         self.halves = _controlled_lambda(record)
         self.diagnosis = diagnose(recipe, record, self.halves, precision)
-        self.misfit = best_fit(recipe.model, recipe.shape).error if recipe.unrealizable else 0.0
+        self.misfit, self.misfit_se = record["misfit"][0] if "misfit" in record else (0.0, 0.0)
         self.values = self.halves.mean(axis=-1)
         self.design_error = self._design_error()
 
@@ -68,7 +67,7 @@ class Replicates:
         It takes the posterior mean from each chain in turn, so both must visit every mode,
         which the chains of a wide network do not.
         """
-        usable = not (self.recipe.uses_hmc or self.recipe.unrealizable)
+        usable = not (self.recipe.uses_hmc or self.misfit)
         return usable * (self.record["fit_energy"] - self.values)
 
     def _with_fitted_controls(self, samples: Array) -> Array:
@@ -81,6 +80,7 @@ class Replicates:
         chains = self.diagnosis.error[self._nearest(ns)]
         if self.recipe.drawn:
             samples = self.values[:, -1:] + self.record["excess"][:, None]
+            chains = np.hypot(chains, self.record["jackknife"].mean())
             return Estimate(self._with_fitted_controls(samples), 0.0, chains), np.zeros(1)
         weights = self._weights(ns, 5)
         design = weights @ self.design_error
@@ -104,13 +104,18 @@ class Replicates:
             for fault, mean in zip(faults, scaled.mean, strict=True)
         ]
         valid = np.array([not fault for fault in faults])
-        rest, G = scaled.scaled(1 / ns), scaled.scaled(1 / ns, self.misfit)
+        rest = scaled.scaled(1 / ns)
+        G = Estimate(
+            rest.samples + self.misfit, np.hypot(rest.systematic, self.misfit_se), rest.unseen
+        )
         findings.add_with_replicates("G2", G, valid)
         typical = self._weights(ns, 3) @ record["means"].mean(axis=(0, 2))
         if self.recipe.model.teacher is not None:
             rest.least = natural_size(self.recipe.shape.N, typical[:, FEATURES], ns)
             findings.add("E2", rest, valid)
-            findings.add("G2_f", Estimate(np.full((2, len(ns)), self.misfit)), valid)
+            findings.add(
+                "G2_f", Estimate(np.full((2, len(ns)), self.misfit), self.misfit_se), valid
+            )
             findings.add_transitions("G2", self._transitions(ns[-1]))
         b_scale = self.recipe.model.b_sd * np.exp(typical[:, LOG_SCALE])
         findings.cells |= {
@@ -123,7 +128,7 @@ class Replicates:
         }
         if self.recipe.whole_ladder:
             findings.cells["G2_round_trips"] = np.full(len(ns), record["round_trips"].sum())
-        if not self.recipe.drawn:
+        if not (self.recipe.drawn or self.misfit):
             findings.curve = self._curve(ns)
         shortfall = findings.judge_precision("G2", [rest], faults, self.precision)
         coarse = np.abs(design) > DESIGN_SHARE * self.precision * np.abs(scaled.mean)
@@ -166,7 +171,7 @@ class Replicates:
         samples += self._half_control @ weights.T  # cancels the noise that F2 has from the labels
         if recipe.drawn:
             samples = self._with_fitted_controls(samples)
-        F = Estimate(samples + ns * self.misfit, systematic)
+        F = Estimate(samples + ns * self.misfit, np.hypot(systematic, ns * self.misfit_se))
         tolerance = self.precision * np.maximum(np.abs(samples.mean(axis=0)), 0.1)
         sides = (self.halves @ SIDES) @ integral.T
         checks = {

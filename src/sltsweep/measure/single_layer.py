@@ -50,7 +50,7 @@ def judge_spectral(
     finite_n = quadrature_error(recipe.shape, n) * order_one_over_n * (1 + 2 * misfit)
     scale: dict[str, Array | float] = {"F": n, "features": 0.0, "approximation": 0.0}
     # A rare b has two units so alike that a feature is lost. The replicates may have missed it.
-    lost = recipe.shape.N / (2 * n * len(record["G"]))
+    lost = np.minimum(recipe.shape.N / (2 * n), order_one_over_n) / len(record["G"])
     estimates = {
         name: Estimate(
             record[name][:, at],

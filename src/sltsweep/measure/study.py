@@ -18,10 +18,7 @@ from sltsweep.measure.rounds import Interrupted, Job, Verdict, settle, together
 from sltsweep.measure.task import Task
 from sltsweep.measure.variables import CELL_VARIABLES, Status
 
-__all__ = ["N_LIMIT", "TEACHER_N_LIMIT", "Outcome", "Study", "forecast", "measure", "run_here"]
-
-N_LIMIT = 1e24  # features are rounded by 10⁻¹⁶ √n, against a prior of 1
-TEACHER_N_LIMIT = 1e12  # a teacher's likelihood is rounded by 10⁻¹⁶ n
+__all__ = ["Outcome", "Study", "forecast", "measure", "run_here"]
 
 
 @dataclass
@@ -55,8 +52,7 @@ def _measure_width(study: Study) -> Job[Outcome]:
     if study.hierarchical:
         curves = [f.curve for f in found if isinstance(f, HierarchicalFindings) and f.curve]
         smallest = 100.0 * (study.shape.H + study.shape.M)
-        realizable = study.model.teacher is None or study.model.teacher.units <= study.shape.H
-        value, se = measured_limit(curves if realizable else [], smallest)
+        value, se = measured_limit(curves, smallest)
         outcome.shape |= {"lambda_measured": value, "lambda_measured_se": se}
     if study.draws:
         passed = {

@@ -13,6 +13,8 @@ from scipy.stats import qmc
 from sltsweep.compiled import Array, kernel_with_sums
 from sltsweep.model.spec import Model, Shape
 
+LEAST_QUADRATURE_N = 100  # smaller data sets are always drawn
+
 
 class Points(NamedTuple):
     x: Array  # (M, K)

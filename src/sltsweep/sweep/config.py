@@ -19,7 +19,7 @@ from pydantic import (
     model_validator,
 )
 
-from sltsweep.measure.study import N_LIMIT, TEACHER_N_LIMIT
+from sltsweep.measure.designs import N_LIMIT, largest_n
 from sltsweep.model.activation import ACTIVATIONS
 from sltsweep.model.spec import DrawnTeacher, Model, WrittenTeacher
 from sltsweep.sweep.axes import Axis, check_keys, read_axis, whole_number, write_axis
@@ -182,11 +182,6 @@ class Config(Section):
     def _teacher_fits_grid(self) -> Self:
         if self.teacher is None:
             return self
-        largest = max(self.axis("n"), default=0)
-        if largest > TEACHER_N_LIMIT:
-            raise ValueError(
-                f"grid.n: {largest:g} is past the limit of {TEACHER_N_LIMIT:g} with a teacher"
-            )
         for key, rows, size in (("a", self.teacher.a, "N"), ("b", self.teacher.b, "M")):
             for row in rows or ():
                 if self.axis(size) != (len(row),):
@@ -194,6 +189,17 @@ class Config(Section):
                         f"teacher.{key}: the row {list(row)} fits only {size} = {len(row)}, "
                         f"but the grid has {size} = {write_axis(self.axis(size))}"
                     )
+        return self
+
+    @model_validator(mode="after")
+    def _n_is_within_rounding(self) -> Self:
+        for block in self.grid:
+            limit = largest_n(self.model, block.M[-1], block.N[-1]) if block.n else math.inf
+            if block.n and float(block.n[-1]) > limit:
+                cause = "a teacher at these scales" if self.teacher else "these scales"
+                raise ValueError(
+                    f"grid.n: {block.n[-1]:g} is past the limit of {limit:.3g} with {cause}"
+                )
         return self
 
     def axis(self, key: str) -> Axis:
