@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
 Array = NDArray[np.float64]
+Mask = NDArray[np.bool_]
 
 
 def _cache_folder() -> str:

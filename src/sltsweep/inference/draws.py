@@ -1,7 +1,6 @@
 """Posterior draws of (a, b), for analyses of the user's own."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from numpy.random import Generator
@@ -23,9 +22,8 @@ class DrawsRun(HierarchicalRun):
 
     draws: int = 100
 
-    @cached_property
-    def schedule(self) -> Schedule:
-        base = HierarchicalRun.schedule.func(self)
+    def _plan_schedule(self) -> Schedule:
+        base = super()._plan_schedule()
         return base._replace(draws=self.draws, kept=self.draws, thin=3**self.length, traced=False)
 
     def replicate(self, rng: Generator, checkpoint: Checkpoint | None) -> Record:

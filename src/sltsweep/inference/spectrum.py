@@ -64,7 +64,7 @@ class SpectralRun:
         K = design.quadrature_size(self.model, M, self.size)
         side, designs = min(H, K), 1 if M == 1 else 2
         if self._streams:
-            flops = K * H * (H + 2 * M) + 2 * len(self.ns) * H**3
+            flops: float = K * H * (H + 2 * M) + 2 * len(self.ns) * H**3
             numbers = 3 * H * H + 3 * H * _BLOCK + 3 * K * M
         else:
             flops = designs * (3 * H * K * side + 12 * side**3) * (1 + 40 / side)

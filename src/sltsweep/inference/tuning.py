@@ -97,6 +97,9 @@ class Tuning:
 
     @cached_property
     def schedule(self) -> Schedule:
+        return self._plan_schedule()
+
+    def _plan_schedule(self) -> Schedule:
         M, _, H = self.shape
         # A quadrature design's error is judged by the curve's slope, which takes two rungs.
         sampled = len(self.ns) if self.whole_ladder else 1 if self.drawn else 2
@@ -159,7 +162,7 @@ class Tuning:
         side = min(H, K)
         features = 3 * H * min(K, max(4096, H)) if self.drawn and H <= K else 6 * H * K
         outputs = K * (2 * M + 3 * len(self.ns) + N * (3 * len(self.ns) + 3 * schedule.kept))
-        numbers = features + 4 * side**2 + outputs + 3 * H * self.test_size
+        numbers: float = features + 4 * side**2 + outputs + 3 * H * self.test_size
         numbers += 2 * H * M * (len(self.ns) + sampled * schedule.kept) + self.drawn * 4 * self.n
         if self.narrow:  # the best fit: its Jacobian, and one polish a replicate
             numbers += 4 * FINE_POINTS * N * H * M * (M > 1)

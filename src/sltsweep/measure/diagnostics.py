@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from sltsweep.compiled import Array
+from sltsweep.compiled import Array, Mask
 from sltsweep.inference.chain import LAMBDA, LOG_SCALE, STEIN
 from sltsweep.inference.hierarchical import HierarchicalRun
 from sltsweep.inference.run import Record
@@ -49,7 +49,7 @@ def split_rhat_and_ess(means: Array, within: Array, length: int) -> tuple[Array,
         return rhat, np.where(moving, 4 * len(means) * np.minimum(length, total / between), 0.0)
 
 
-def differs_from_zero(samples: Array, tolerance: Array | float) -> Array:
+def differs_from_zero(samples: Array, tolerance: Array | float) -> Mask:
     """Whether the mean over data sets is both significant and larger than the tolerance."""
     count = len(samples)
     noise = stdtrit(count - 1, 1 - _FALSE_ALARM / 2) * samples.std(axis=0, ddof=1) / np.sqrt(count)

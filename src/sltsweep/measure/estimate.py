@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import stdtrit
 
-from sltsweep.compiled import Array
+from sltsweep.compiled import Array, Mask
 from sltsweep.measure.variables import Status
 
 # A design may take this share of the target error before it is refined.
@@ -48,10 +48,10 @@ class Estimate:
             self.statistical * stdtrit(len(self.samples) - 1, 0.975) / 1.96, self.unseen
         )
 
-    def precise(self, precision: float) -> Array:
+    def precise(self, precision: float) -> Mask:
         return np.hypot(self._widened(), self.systematic) <= self._target(precision)
 
-    def floored(self, precision: float) -> Array:
+    def floored(self, precision: float) -> Mask:
         """Where no number of replicates would meet the target."""
         return np.abs(self.systematic) >= self._target(precision)
 
@@ -101,11 +101,11 @@ class Findings:
         self.shape[f"{name}_transitions"] = len(ns)
         self.shape[f"{name}_transition_n"] = ns[0] if ns else np.nan
 
-    def add(self, name: str, estimate: Estimate, valid: Array | bool = True) -> None:
+    def add(self, name: str, estimate: Estimate, valid: Mask | bool = True) -> None:
         self.cells[name] = np.where(valid, estimate.mean, np.nan)
         self.cells[f"{name}_se"] = np.where(valid, estimate.se, np.nan)
 
-    def add_with_replicates(self, name: str, estimate: Estimate, valid: Array | bool) -> None:
+    def add_with_replicates(self, name: str, estimate: Estimate, valid: Mask | bool) -> None:
         self.add(name, estimate, valid)
         self.cells[f"{name}_dof"] = np.where(valid, estimate.dof, np.nan)
         self.replicates[name] = np.where(valid, estimate.samples[:256], np.nan).T

@@ -35,7 +35,7 @@ class Replicates:
         self.log_n = np.log(self.rungs)
         self.halves = _controlled_lambda(record)
         self.diagnosis = diagnose(recipe, record, self.halves, precision)
-        self.misfit, self.misfit_se = record["misfit"][0] if "misfit" in record else (0.0, 0.0)
+        self.misfit, self.misfit_se = map(float, record.get("misfit", np.zeros((1, 2)))[0])
         self.values = self.halves.mean(axis=-1)
         self.design_error = self._design_error()
 

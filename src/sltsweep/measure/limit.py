@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import block_diag
 
-from sltsweep.compiled import Array
+from sltsweep.compiled import Array, Mask
 from sltsweep.measure.estimate import Estimate
 
 LEVEL_DECADES = 4
@@ -19,7 +19,7 @@ class Curve(NamedTuple):
     ns: Array
     scaled_error: Estimate
     log_scale: Estimate
-    converged: Array
+    converged: Mask
 
 
 class _Series:
@@ -35,10 +35,10 @@ class _Series:
         )
 
     def combine(self, weights: Array) -> tuple[float, float]:
-        return weights @ self.mean, np.sqrt(max(0.0, weights @ self.covariance @ weights))
+        return float(weights @ self.mean), np.sqrt(max(0.0, weights @ self.covariance @ weights))
 
 
-def _fit(window: Array, *terms: Array) -> Array:
+def _fit(window: Mask, *terms: Array) -> Array:
     """Least-squares weights: a row for the constant, then one for each term's coefficient."""
     columns = np.column_stack([np.ones(len(window)), *terms])
     return np.linalg.pinv(columns * window[:, None])
@@ -81,7 +81,7 @@ def measured_limit(curves: list[Curve], smallest_n: float) -> tuple[float, float
     return value, float(np.hypot(noise, np.ptp(values) / 2))
 
 
-def _is_level(error: _Series, scale: _Series, log_n: Array, tail: Array) -> bool:
+def _is_level(error: _Series, scale: _Series, log_n: Array, tail: Mask) -> bool:
     low, high = log_n[tail].min(), log_n[tail].max()
     position = (2 * log_n - low - high) / (high - low)  # from −1 to 1
     constant, slope, bend = _fit(tail, position, position**2)

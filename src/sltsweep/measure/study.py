@@ -1,9 +1,10 @@
 """All that is measured of one shape: its runs, and their results side by side."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from sltsweep.compiled import Array
 from sltsweep.inference.draws import DrawsRun
@@ -15,7 +16,7 @@ from sltsweep.measure.hierarchical import HierarchicalFindings
 from sltsweep.measure.limit import measured_limit
 from sltsweep.measure.parts import Part, Study, parts_of
 from sltsweep.measure.rounds import Interrupted, Job, Verdict, settle, together
-from sltsweep.measure.task import Task
+from sltsweep.measure.task import Task, warm_up
 from sltsweep.measure.variables import CELL_VARIABLES, Status
 
 __all__ = ["Outcome", "Study", "forecast", "measure", "run_here"]
@@ -91,12 +92,13 @@ def _side_by_side(ns: tuple[float, ...], found: list[Findings]) -> Outcome:
     return outcome
 
 
-def _draws(study: Study, passed: dict[float, object]) -> Job[dict[float, Record]]:
+def _draws(study: Study, passed: Mapping[float, object]) -> Job[dict[float, Record]]:
     """Draws on one more data set at each n, by the sampler that passed its checks there."""
     tasks = {}
     for n, recipe in passed.items():
         settings = {item.name: getattr(recipe, item.name) for item in fields(HierarchicalRun)}
-        tasks[n] = Task(DrawsRun(**settings | {"n": n}, draws=study.draws), study.seed, 0, 1)
+        settings["n"] = n
+        tasks[n] = Task(DrawsRun(**settings, draws=study.draws), study.seed, 0, 1)
     results = (yield list(tasks.values())) if tasks else []
     return {
         n: {name: values[0] for name, values in result.items()}
@@ -107,15 +109,17 @@ def _draws(study: Study, passed: dict[float, object]) -> Job[dict[float, Record]
 
 def run_here(study: Study) -> Outcome:
     """Measure in the calling process, with the same numbers as a sweep."""
-    job = measure(study)
+    warm_up()
+    job, pools = measure(study), ThreadpoolController()
     try:
         tasks = next(job)
         while True:
             results = []
             for task in tasks:
-                with threadpool_limits(1 if task.cost.threads == 1 else None):
+                with pools.limit(limits=1 if task.cost.threads == 1 else None):
                     results.append(task.run())
-            tasks = job.send(results)
+            with pools.limit(limits=1):
+                tasks = job.send(results)
     except StopIteration as stop:
         return stop.value
 

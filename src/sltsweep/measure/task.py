@@ -1,10 +1,13 @@
 """The unit of work: a block of replicates, named by everything that determines it."""
 
 import hashlib
+import subprocess
+import sys
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
+from numba.core import event
 
 from sltsweep.inference.draws import DrawsRun
 from sltsweep.inference.hierarchical import HierarchicalRun
@@ -59,8 +62,36 @@ class Task:
         return {name: np.array([record[name] for record in records]) for name in records[0]}
 
 
+class _NotCached(Exception):
+    pass
+
+
+class _RefuseToCompile(event.Listener):
+    def on_start(self, started: event.Event) -> None:
+        raise _NotCached
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+@cache
 def warm_up() -> None:
-    """Compile every kernel, or load it from the cache, so that workers do not all do it."""
+    """Load every kernel from the cache, which another process fills if need be.
+
+    A process that has just compiled a kernel links it differently from one that loads it, and
+    rounds differently. Results would then depend on who ran first.
+    """
+    try:
+        with event.install_listener("numba:compile", _RefuseToCompile()):
+            use_every_kernel()
+    except _NotCached:
+        print("Compiling the kernels, which takes about a minute, once.", file=sys.stderr)
+        script = f"import {__name__} as task; task.use_every_kernel()"
+        subprocess.run([sys.executable, "-P", "-c", script], check=True)
+        use_every_kernel()
+
+
+def use_every_kernel() -> None:
     model, shape = Model(), Shape(1, 1, 1)
     for recipe in (
         HierarchicalRun(model, shape, 1000.0, drawn=True, whole_ladder=False),
