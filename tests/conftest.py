@@ -4,9 +4,8 @@ from threadpoolctl import threadpool_limits
 from sltsweep.measure.task import warm_up
 
 
-@pytest.fixture(scope="session", autouse=True)
-def kernels():
-    """Load them as a worker does, before any test calls one by itself."""
+@pytest.hookimpl(tryfirst=True)
+def pytest_sessionstart():
+    """Compile before pytest's workers start; in each, load the kernels as a Dask worker does."""
     warm_up()
-    with threadpool_limits(1):
-        yield
+    threadpool_limits(1)

@@ -62,7 +62,7 @@ def test_drawn_and_quadrature_designs_agree_where_they_meet(shape, name, n):
     precision = 2.5 * (shape[0] + shape[2]) / (n - 0.5)
     model = CELLS[name].model
     cells = measured(
-        shape, [n - 1, n], precision, model, budget=0.0003 if model.teacher else 1
+        shape, [n - 1, n], precision, model, budget=0.002 if model.teacher else 1
     ).cells
     assert list(cells["G2_design"]) == list(cells["G1_design"]) == [Design.DRAWN, Design.QUADRATURE]
     for quantity in ("G1", "G2", "F1", "F2", "G1_n", "G2_n"):

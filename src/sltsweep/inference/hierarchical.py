@@ -38,6 +38,18 @@ class HierarchicalRun(Tuning):
         return replace(self, fineness=self.fineness + 1) if refinable else None
 
     @property
+    def directions(self) -> int:
+        """About how many directions of the noise the network can fit at moderate n."""
+        M, N, H = self.shape
+        return max(2, N * min(H, 2 * M))
+
+    @property
+    def tail_replicates(self) -> int:
+        """With few directions, a rare data set decides the variance: the kurtosis reaches 50."""
+        base = 128 if not self.drawn else 512 if self.whole_ladder else 2048
+        return base // self.directions**2
+
+    @property
     def unrealizable(self) -> bool:
         return self.narrow and best_fit(self.model, self.shape).error > 0
 

@@ -37,6 +37,8 @@ class Run(Protocol):
     def shape(self) -> Shape: ...
     @property
     def cost(self) -> Cost: ...  # of one replicate
+    @property
+    def tail_replicates(self) -> int: ...  # that it takes to see the tails of their distribution
 
     def replicate(self, rng: Generator, checkpoint: Checkpoint | None) -> Record: ...
     def longer(self) -> Self | None: ...  # with longer chains, unless at the limit

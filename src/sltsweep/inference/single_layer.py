@@ -28,6 +28,8 @@ class DrawnSingleLayerRun:
     shape: Shape
     n: float
 
+    tail_replicates = 128
+
     def longer(self) -> None:
         return None
 

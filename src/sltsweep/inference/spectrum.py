@@ -37,6 +37,8 @@ class SpectralRun:
     ns: tuple[float, ...]
     fineness: int = 0  # a Sobol design has 2^fineness times its base size
 
+    tail_replicates = 128
+
     def longer(self) -> None:
         return None
 

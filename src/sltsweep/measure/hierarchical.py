@@ -75,13 +75,24 @@ class Replicates:
         controls = np.column_stack([self._half_control[:, -1], self.record["controls"]])
         return regressed(samples, controls)
 
+    def _tail(self, samples: Array, ns: Array) -> Array:
+        """The scatter between data sets is skewed, so a few of them tend to show too little of it.
+
+        This widens that part of the variance by 1 + 48/(directions × data sets), which restores
+        the coverage of intervals (benchmarks/intervals.py).
+        """
+        chains = self.halves.var(axis=-1, ddof=1).mean(axis=0)[self._nearest(ns)] / 4
+        between = np.maximum(samples.var(axis=0, ddof=1) - chains, 0)
+        return np.sqrt(48 / self.recipe.directions * between) / len(samples)
+
     def _rest(self, ns: Array) -> tuple[Estimate, Array]:
         """n·(G2 − G2^f), and the part of its error that a finer design would remove."""
         chains = self.diagnosis.error[self._nearest(ns)]
         if self.recipe.drawn:
             samples = self.values[:, -1:] + self.record["excess"][:, None]
             chains = np.hypot(chains, self.record["jackknife"].mean())
-            return Estimate(self._with_fitted_controls(samples), 0.0, chains), np.zeros(1)
+            samples = self._with_fitted_controls(samples)
+            return Estimate(samples, 0.0, np.hypot(chains, self._tail(samples, ns))), np.zeros(1)
         weights = self._weights(ns, 5)
         design = weights @ self.design_error
         samples = self.values @ weights.T + (design if "overfit" in self.record else 0.0)
@@ -89,7 +100,7 @@ class Replicates:
         between_rungs = (weights - self._weights(ns, 3)) @ self.values.mean(axis=0)
         finite_n = quadrature_error(self.recipe.shape, ns) * mean * (1 + 2 * self.misfit)
         systematic = np.linalg.norm([design, between_rungs, finite_n], axis=0)
-        return Estimate(samples, systematic, chains), design
+        return Estimate(samples, systematic, np.hypot(chains, self._tail(samples, ns))), design
 
     def add_error(self, findings: HierarchicalFindings) -> Verdict[list[Findings]]:
         ns, record, diagnosis = findings.ns, self.record, self.diagnosis

@@ -38,7 +38,8 @@ def first_round(recipe: Run) -> int:
     seconds = recipe.cost.seconds
     if seconds > 3:
         return 4 if seconds < 30 else 3
-    return min(128, max(8, math.ceil(0.03 / seconds), min(32, math.ceil(0.5 / seconds))))
+    affordable = min(recipe.tail_replicates, int(3 / seconds))
+    return max(8, affordable, min(32, math.ceil(0.5 / seconds)))
 
 
 def blocks(recipe: Run, seed: int) -> Iterator[Task]:
