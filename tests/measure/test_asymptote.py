@@ -65,3 +65,9 @@ def test_limit_covers_each_kind_of_tail(tail):
 )
 def test_no_limit_unless_the_curve_is_level(error, log_scale, top):
     assert np.isnan(limit_of(error, log_scale, top)).all()
+
+
+def test_chain_from_the_prior_leaves_saturated_units_behind():
+    """At M = 60, b at the prior's scale is metastable with n·G2 = HN/2 = 3,600. Λ is 2,400."""
+    cells = measured((60, 60, 120), [1e9], 0.02, schemes="2", free_energy=False, budget=0).cells
+    assert abs(1e9 * cells["G2"][0] - 2400) < 24 + 4.5e9 * cells["G2_se"][0]

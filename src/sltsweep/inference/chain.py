@@ -171,6 +171,15 @@ def _arrive(
     elif not chain.upward:
         step = max(1.0, -log_scale(b) / 2)
     value = _likelihood(data, work.basis, b)
+    if chain.upward and not schedule.visits:
+        # With many inputs a unit at the prior's scale saturates, and shrinking it a little gains
+        # nothing. The small-b region lies behind that barrier.
+        for jump in (-2.0, -3.0):
+            proposed, change = _stretched(data, work, b, value, jump, False, rng)
+            if change > 0:
+                _copy(b, work.proposals[0], 1.0)
+                value = proposed
+                break
     sign = -1.0 if chain.upward else 1.0
     while step * np.sqrt(b.size) > 0.5:
         # Greedy, so not a Markov move: go on while the density rises, then turn at half the step.
