@@ -24,7 +24,7 @@ def assert_unconverged(reason):
 
 
 def change_schedule(monkeypatch, **changes):
-    original = Tuning.schedule.func
+    original = Tuning.schedule.fget
     monkeypatch.setattr(Tuning, "schedule", property(lambda s: original(s)._replace(**changes)))
 
 
@@ -59,7 +59,7 @@ def test_chains_started_on_one_side(monkeypatch, side):
 
 
 def test_a_short_run_is_lengthened_before_it_is_given_up(monkeypatch):
-    original = Tuning.schedule.func
+    original = Tuning.schedule.fget
     short = property(lambda s: original(s) if s.length else original(s)._replace(draws=4))
     monkeypatch.setattr(HierarchicalRun, "schedule", short)
     assert measured((1, 1, 2), [1e6], 0.02, schemes="2").cells["G2_status"][0] == Status.OK

@@ -22,8 +22,9 @@ class DrawsRun(HierarchicalRun):
 
     draws: int = 100
 
-    def _plan_schedule(self) -> Schedule:
-        base = super()._plan_schedule()
+    @property
+    def schedule(self) -> Schedule:
+        base = super().schedule
         return base._replace(draws=self.draws, kept=self.draws, thin=3**self.length, traced=False)
 
     def replicate(self, rng: Generator, checkpoint: Checkpoint | None) -> Record:

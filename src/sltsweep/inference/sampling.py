@@ -42,9 +42,8 @@ def starting_points(tuning: Tuning, rng: Generator) -> tuple[Array, Array]:
     wide, small = rng.standard_normal((2, H, M))
     small *= 0.05 * min(1.0, visible)
     if M == 1 and not model.sigma.odd:
-        small = np.abs(
-            small
-        )  # relu loses a feature where all signs agree, which chance seldom finds
+        # relu loses a feature where all signs agree, which chance seldom finds.
+        small = np.abs(small)
     if H > 1 and not tuning.uses_hmc:
         # Also inside the funnel where two units pair up, which the other chain has to find.
         small[-1] = small[-2] + min(1.0, visible) * small[-1]

@@ -95,11 +95,8 @@ class Tuning:
         steps = max(steps, 5 if self.whole_ladder else 1)
         return self.n * 10 ** (np.arange(-steps, 1) / per_decade)
 
-    @cached_property
+    @property
     def schedule(self) -> Schedule:
-        return self._plan_schedule()
-
-    def _plan_schedule(self) -> Schedule:
         M, _, H = self.shape
         # A quadrature design's error is judged by the curve's slope, which takes two rungs.
         sampled = len(self.ns) if self.whole_ladder else 1 if self.drawn else 2

@@ -47,9 +47,8 @@ def _table(rows: pd.DataFrame, keys: list[str], lines: list[Line]) -> pd.DataFra
         table = table.assign(**{f"{name}_band": band(rows[f"{name}_se"], dof)})
     shown = [line.column for line in lines if line.marker] or [line.column for line in lines]
     has_value = table[shown].notna().any(axis=1)
-    return table[has_value.groupby([table[key] for key in keys[:-1]]).transform("any")].sort_values(
-        keys
-    )
+    in_measured_state = has_value.groupby([table[key] for key in keys[:-1]]).transform("any")
+    return table[in_measured_state].sort_values(keys)
 
 
 def _along_n(
@@ -66,13 +65,9 @@ def _along_n(
 
 
 def learning_curves(results: Results) -> Chart:
-    found = results.shapes.dropna(subset="lambda_measured")
+    found = results.shapes.dropna(subset="lambda_measured").set_index(SHAPE)
     notes = {
-        (
-            row.M,
-            row.N,
-            row.H,
-        ): f"fitted λ = {with_error(row.lambda_measured, row.lambda_measured_se)}"
+        row.Index: f"fitted λ = {with_error(row.lambda_measured, row.lambda_measured_se)}"
         for row in found.itertuples()
     }
     caption = f"Generalization errors times n, beside the limits that theory gives. {BANDS}"
@@ -93,11 +88,8 @@ def free_energies(results: Results) -> Chart:
 def scaling(results: Results) -> Chart:
     """Measured at each n that has two widths; failing that, from theory alone."""
     lines, keys = [*_schemes("nG{}", "n·G{}"), *THEORY], ["M", "N", "n"]
-    table, fitted, symbol = (
-        _several(_table(results.cells, [*keys, "H"], lines), keys),
-        "nG2",
-        "n·G₂",
-    )
+    table = _several(_table(results.cells, [*keys, "H"], lines), keys)
+    fitted, symbol = "nG2", "n·G₂"
     if table.empty:
         lines, keys, fitted, symbol = THEORY, ["M", "N"], "lambda_bound", "Λ"
         table = _several(_table(_coarse(results.shapes, "H"), SHAPE, lines), keys)

@@ -12,7 +12,6 @@ from sltsweep.theory.table import THEORY_VARIABLES
 
 SHAPE = ["M", "N", "H"]
 STATUSES = ["G1_status", "G2_status", "F2_status"]
-TRANSITIONS = ["G1_transitions", "G1_transition_n", "G2_transitions", "G2_transition_n"]
 _TIMES_N = ["G1", "G2", "G1_n", "G2_n", "G1_r", "G2_r", "G1_upper", "G1_lower", "G1_spectral"]
 
 
@@ -45,7 +44,7 @@ class Results:
             for name in _TIMES_N
             for suffix in ("", "_se")
         }
-        names = list(dict.fromkeys([*THEORY_VARIABLES, *SHAPE_VARIABLES, *TRANSITIONS]))
+        names = [*THEORY_VARIABLES, *SHAPE_VARIABLES]
         known = _any(cube, SHAPE, [cube[name].notnull() for name in names if name in cube])
         shapes = _rows(cube, SHAPE, known | requested.any(axis=-1), names)
         return cls(cells.assign(**products).merge(shapes, on=SHAPE), shapes, model, cube.attrs)
@@ -56,7 +55,7 @@ class Results:
 
     @property
     def has_teacher(self) -> bool:
-        return str(self.model.get("teacher", "none")).lower() not in ("none", "null", "")
+        return self.model.get("teacher", "none") != "none"
 
     def last(self, *names: str) -> pd.DataFrame:
         """Each shape's cell of largest n among those that have all the named values."""

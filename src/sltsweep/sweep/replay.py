@@ -56,8 +56,5 @@ def _failed(study: Study, reason: str) -> Outcome:
             f"{name}_status": np.where(np.isin(study.ns, ns), Status.FAILED, Status.NOT_REQUESTED)
             for name, ns in asked.items()
         },
-        shape={},
-        replicates={},
-        draws={},
         reasons={(name, n): reason for name, ns in asked.items() for n in ns},
     )

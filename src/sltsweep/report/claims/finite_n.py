@@ -44,7 +44,6 @@ def eq_20(results: Results) -> Finding:
     G = Comparison(results.cells, "nG1", "nG2", ("G1_dof", "G2_dof"))
     if not G:
         return needs("G₁ and G₂ at the same cell")
-    G.se = (G.rows.n * G.rows.G_gap_se).fillna(G.se)  # paired on the same data, where stored
     gap = _gap_steps(results.cells)
     falls = gap.below(DESIGN_ERROR)
     condition = f" F₁ − F₂ falls in {falls.sum():,} of {counted(len(gap), 'step')} along n."
