@@ -2,8 +2,10 @@
 
 import numpy as np
 import pytest
+from scipy.special import stdtrit
 from studies import assert_within, measured
 
+from sltsweep.measure import parts
 from sltsweep.measure.estimate import Estimate
 from sltsweep.measure.limit import Curve, measured_limit
 from sltsweep.measure.variables import Status
@@ -48,7 +50,7 @@ def one_power(n):
     [lambda n: 0 * n, lambda n: -1 / np.log(9 * n), lambda n: n**-0.33, lambda n: -(n**-0.1)],
 )
 def test_limit_covers_each_kind_of_tail(tail):
-    value, se = limit_of(lambda n: 2 + tail(n), one_power, 24)
+    value, se, _ = limit_of(lambda n: 2 + tail(n), one_power, 24)
     assert_within(value, 2, se, errors=3)
     assert se < 0.04
 
@@ -65,6 +67,32 @@ def test_limit_covers_each_kind_of_tail(tail):
 )
 def test_no_limit_unless_the_curve_is_level(error, log_scale, top):
     assert np.isnan(limit_of(error, log_scale, top)).all()
+
+
+def two_runs(error, noise, rng):
+    """As a wide network gives them: two rungs and three data sets a run."""
+    curves = []
+    for ns in np.array([[1e7, 1e8], [1e10, 1e11]]):
+        samples = error(ns) + noise * rng.standard_normal((3, 2))
+        curves.append(Curve(ns, Estimate(samples), Estimate(one_power(ns) + 0 * samples), ns > 0))
+    return measured_limit(curves, 1e3)
+
+
+def test_limit_from_few_data_sets_has_honest_degrees_of_freedom():
+    rng = np.random.default_rng(0)
+    value, se, dof = np.transpose([two_runs(np.ones_like, 1e-3, rng) for _ in range(300)])
+    covered = np.abs(value - 1) <= stdtrit(dof, 0.975) * se
+    assert covered.mean() > 0.95 - 4.5 * np.sqrt(0.95 * 0.05 / len(covered))
+    assert 2 <= dof.min() < 4
+    # Where the tail models make the error, the number of data sets hardly matters.
+    assert two_runs(lambda n: 1 + n ** (-1 / 3), 1e-5, rng).dof > 20
+
+
+def test_two_runs_of_a_wide_network_give_its_limit(monkeypatch):
+    """A small network stands in, since its λ is known."""
+    monkeypatch.setattr(parts, "_needs_ladder", lambda ladder: False)
+    shape = measured((1, 3, 4), [1e17, 1e20], 0.005, schemes="2", free_energy=False).shape
+    assert_within(shape["lambda_measured"], 5 / 3, shape["lambda_measured_se"])
 
 
 def test_chain_from_the_prior_leaves_saturated_units_behind():

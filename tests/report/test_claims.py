@@ -140,6 +140,14 @@ def test_only_a_smaller_network_refutes_the_example(H, verdict):
     assert width.eq_30(Results.read(measured_cube(M=[100], N=[100], H=[H]))).verdict == verdict
 
 
+def test_a_measured_limit_is_judged_on_its_own_degrees_of_freedom():
+    cube = measured_cube(M=[100], N=[100], H=[1000])
+    cube["G2_dof"] = xr.full_like(cube.G2, 2)
+    assert width.eq_30(Results.read(cube)).verdict != CONTRADICTED
+    cube["lambda_measured_dof"] = xr.full_like(cube.lambda_measured, 30)
+    assert width.eq_30(Results.read(cube)).verdict == CONTRADICTED
+
+
 def test_bounds_alone_test_no_measured_claim():
     assert having(SUPPORTED, bounds_cube()) == {
         "eq_28",

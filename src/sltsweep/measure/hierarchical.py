@@ -53,7 +53,7 @@ class Replicates:
     def _weights(self, ns: Array, degree: int, integral: bool = False) -> Array:
         """The matrix that takes values at the rungs to values, or integrals, at `ns`."""
         if not self.recipe.whole_ladder:
-            return np.eye(len(self.rungs))[-1:]
+            return np.eye(len(self.rungs))[self._nearest(ns)]
         spline = make_interp_spline(self.log_n, np.eye(len(self.rungs)), k=degree)
         return (spline.antiderivative() if integral else spline)(np.log(ns))
 
@@ -153,9 +153,8 @@ class Replicates:
         return [np.nan if any(self.diagnosis.faults[t.rungs]) else t.n for t in found if t.n <= top]
 
     def _curve(self, ns: Array) -> Curve:
-        """All rungs up to the largest n asked for, for the fit of λ."""
-        top = self._nearest(ns).max() + 1
-        at = slice(top) if self.recipe.whole_ladder else slice(-1, None)
+        """All sampled rungs up to the largest n asked for, for the fit of λ."""
+        at = slice(self._nearest(ns).max() + 1)
         scaled, _ = self._rest(self.rungs[at])
         scale = self.record["means"][:, at, :, LOG_SCALE].mean(axis=-1)
         converged = np.array([not fault for fault in self.diagnosis.faults[at]])

@@ -11,6 +11,7 @@ from sltsweep.measure.estimate import Estimate
 LEVEL_DECADES = 4
 _FLAT = 0.02  # the most that n·G2 may change over those decades, relatively
 _ONE_POWER = 0.02  # the most that the exponent of b's scale may change
+_MOST_DOF = 30  # the spread of four tail models is itself a rough guide
 
 
 class Curve(NamedTuple):
@@ -22,8 +23,15 @@ class Curve(NamedTuple):
     converged: Mask
 
 
+class Limit(NamedTuple):
+    value: float = np.nan
+    se: float = np.nan
+    dof: float = np.nan
+
+
 class _Series:
     def __init__(self, parts: list[Estimate]) -> None:
+        self._parts = parts
         self.mean = np.concatenate([part.mean for part in parts])
         self.covariance = block_diag(
             *(
@@ -37,6 +45,15 @@ class _Series:
     def combine(self, weights: Array) -> tuple[float, float]:
         return float(weights @ self.mean), np.sqrt(max(0.0, weights @ self.covariance @ weights))
 
+    def dof(self, weights: Array, se: float) -> float:
+        """Welch and Satterthwaite's, for an `se` of which only the runs' scatter is estimated."""
+        by_run = np.split(weights, np.cumsum([len(part.mean) for part in self._parts])[:-1])
+        doubt = sum(
+            Estimate(part.samples @ own).statistical ** 4 / (len(part.samples) - 1)
+            for part, own in zip(self._parts, by_run, strict=True)
+        )
+        return float(se**4 / max(doubt, se**4 / _MOST_DOF))
+
 
 def _fit(window: Mask, *terms: Array) -> Array:
     """Least-squares weights: a row for the constant, then one for each term's coefficient."""
@@ -44,26 +61,26 @@ def _fit(window: Mask, *terms: Array) -> Array:
     return np.linalg.pinv(columns * window[:, None])
 
 
-def measured_limit(curves: list[Curve], smallest_n: float) -> tuple[float, float]:
+def measured_limit(curves: list[Curve], smallest_n: float) -> Limit:
     """λ and its standard error, or NaN unless the curve is level from `smallest_n` or later.
 
     No one tail model is right: n·G2 nears λ like 1/log n where the multiplicity is above 1,
     and like a small power of n elsewhere. So the error covers the spread of several.
     """
     if not curves:
-        return np.nan, np.nan
+        return Limit()
     ns = np.concatenate([curve.ns for curve in curves])
     usable = np.concatenate([curve.converged for curve in curves]) & (ns >= smallest_n)
     log_n, span = np.log(ns), LEVEL_DECADES * np.log(10)
     top = log_n.max()
     earlier = log_n[usable & (log_n <= top - span + 1e-6)]
     if not len(earlier) or not usable[log_n.argmax()]:
-        return np.nan, np.nan
+        return Limit()
     tail = usable & (log_n >= earlier.max())
     error = _Series([curve.scaled_error for curve in curves])
     scale = _Series([curve.log_scale for curve in curves])
     if tail.sum() < 3 or not _is_level(error, scale, log_n, tail):
-        return np.nan, np.nan
+        return Limit()
 
     last = tail & (log_n >= top - span / 4)
     longer = usable & (log_n >= top - 1.5 * span)
@@ -78,7 +95,8 @@ def measured_limit(curves: list[Curve], smallest_n: float) -> tuple[float, float
     )
     values = models @ error.mean
     value, noise = error.combine(models.mean(axis=0))
-    return value, float(np.hypot(noise, np.ptp(values) / 2))
+    se = float(np.hypot(noise, np.ptp(values) / 2))
+    return Limit(value, se, error.dof(models.mean(axis=0), se))
 
 
 def _is_level(error: _Series, scale: _Series, log_n: Array, tail: Mask) -> bool:

@@ -53,8 +53,8 @@ def _measure_width(study: Study) -> Job[Outcome]:
     if study.hierarchical:
         curves = [f.curve for f in found if isinstance(f, HierarchicalFindings) and f.curve]
         smallest = 100.0 * (study.shape.H + study.shape.M)
-        value, se = measured_limit(curves, smallest)
-        outcome.shape |= {"lambda_measured": value, "lambda_measured_se": se}
+        names = ("lambda_measured", "lambda_measured_se", "lambda_measured_dof")
+        outcome.shape.update(zip(names, measured_limit(curves, smallest), strict=True))
     if study.draws:
         passed = {
             n: verdict.recipe

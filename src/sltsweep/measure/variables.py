@@ -71,6 +71,7 @@ SHAPE_VARIABLES: dict[str, Variable] = {
     "G2_transitions": Variable("number of abrupt transitions along G2 (eq. 12)"),
     "G1_transition_n": Variable("n of the first abrupt transition along G1 (eq. 11)"),
     "G2_transition_n": Variable("n of the first abrupt transition along G2 (eq. 12)"),
+    "lambda_measured_dof": Variable("degrees of freedom of the t interval of measured λ (eq. 37)"),
 }
 
 # Over (M, N, H, n_train, replicate), in the second dataset.

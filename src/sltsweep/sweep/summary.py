@@ -20,6 +20,7 @@ _CELL_COLUMNS = [
     for name in names
     for part in parts
 ] + ["F2_status"]
+_SHAPE_COLUMNS = [name for name in SHAPE_VARIABLES if not name.endswith("_dof")]
 _TIMES_N = ["G1", "G1_se", "G2", "G2_se"]
 _ROWS_AT_A_TIME = 2**16
 
@@ -29,11 +30,7 @@ class SummaryWriter:
         self._grid, self._theory = grid, theory
         self._unlisted = grid.wants_bounds.copy()
         self._csv = csv.writer(file, lineterminator="\n")
-        self._measured_columns = [
-            *(f"n{name}" for name in _TIMES_N),
-            *_CELL_COLUMNS,
-            *SHAPE_VARIABLES,
-        ]
+        self._measured_columns = [f"n{name}" for name in _TIMES_N] + _CELL_COLUMNS + _SHAPE_COLUMNS
         self._csv.writerow([*DIMENSIONS, *self._measured_columns, *theory, "problems"])
 
     def add(self, study: Study, outcome: Outcome, problems: Sequence[Problem]) -> None:
@@ -48,7 +45,7 @@ class SummaryWriter:
         for name, values in cells.items():
             flags = CELL_VARIABLES[name].flags
             columns.append([flags(v).name.lower() for v in values] if flags else _numbers(values))
-        of_shape = [outcome.shape.get(name, np.nan) for name in SHAPE_VARIABLES]
+        of_shape = [outcome.shape.get(name, np.nan) for name in _SHAPE_COLUMNS]
         tail = _numbers(np.array([*of_shape, *(v[position] for v in self._theory.values())]))
         # Each reason follows a variable's name, so a spreadsheet never takes one for a formula.
         notes = defaultdict(list)

@@ -109,4 +109,6 @@ class Comparison:
 
 def levelled(shapes: pd.DataFrame, against: str) -> Comparison:
     """The measured λ of the curves that have levelled off, against a value of the theory."""
-    return Comparison(shapes, "lambda_measured", against, ("G2_dof",), per_cell=False)
+    # A stored cube may lack λ's own degrees of freedom. The last cell's are the cautious choice.
+    shapes = shapes.assign(dof=shapes.lambda_measured_dof.fillna(shapes.G2_dof))
+    return Comparison(shapes, "lambda_measured", against, ("dof",), per_cell=False)

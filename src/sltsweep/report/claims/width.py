@@ -125,7 +125,9 @@ def eq_30(results: Results) -> Finding:
     text = f"Eq. 28 gives {number(printed)}, but the Λ that it should bound is {number(proved)}."
     # λ never falls as M, N or H grows (docs/theory.md), so a smaller network can refute eq. 30.
     shapes = results.limits().dropna(subset=_PRINTED).assign(eq_30=printed)
-    shapes = shapes[(shapes[SHAPE] <= list(EXAMPLE)).all(axis=1)]
+    # Those whose HN/2 is under it cannot, and would only dilute the row's chance of error.
+    smaller = (shapes[SHAPE] <= list(EXAMPLE)).all(axis=1)
+    shapes = shapes[smaller & (shapes.lambda_regular > printed)]
     sides, ends = _Sides(shapes, "eq_30"), Comparison(shapes, "nG2", "eq_30", ("G2_dof",))
     if len(sides.above):
         text += f" It lies {sides.excess()} no larger than the example."
