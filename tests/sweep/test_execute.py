@@ -12,6 +12,7 @@ from sltsweep.sweep.errors import SweepError
 from sltsweep.sweep.execute import Driver, execute_anew_if_lost
 from sltsweep.sweep.grid import Grid
 from sltsweep.sweep.plan import remaining_work
+from sltsweep.sweep.progress import Progress
 from sltsweep.sweep.store import Store
 from sltsweep.sweep.workers import attached_workers, local_workers, run_chunk
 
@@ -115,3 +116,11 @@ def test_attaching_leaves_the_users_cluster_running(tmp_path):
 def test_worker_with_other_code_refuses(tmp_path):
     with pytest.raises(SweepError, match="another version"):
         run_chunk([], 1, tmp_path, "other code")
+
+
+def test_time_left_is_not_guessed_from_small_tasks_while_a_long_one_runs():
+    progress = Progress(shapes=2, forecast=1000)
+    progress.computed, progress.running, progress.left = 1, 600, 999
+    assert progress.line(elapsed=120).endswith(" 0% of the forecast work")
+    progress.computed, progress.running, progress.left = 600, 10, 400
+    assert progress.line(elapsed=900).endswith(" 60% of the forecast work, about 10 min left")

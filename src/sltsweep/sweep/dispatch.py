@@ -53,6 +53,10 @@ class Dispatcher:
         chunks = max(self._queued_seconds / _CHUNK_SECONDS, len(self._queue) / _CHUNK_TASKS)
         return chunks < 2 * self._slots or len(self._queue) < 2 * self._slots
 
+    @property
+    def running_seconds(self) -> float:
+        return sum(item.seconds for chunk in self._running.values() for item in chunk.items)
+
     def add(self, task: Task) -> None:
         cost, (_, memory, cores) = task.cost, self._workers
         if cost.memory > memory:

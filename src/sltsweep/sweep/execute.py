@@ -1,7 +1,5 @@
 """Drive many studies at once, each through its rounds, until the store has all that they need."""
 
-import sys
-import time
 import traceback
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
@@ -13,7 +11,8 @@ from sltsweep.measure.study import Study, forecast, measure
 from sltsweep.measure.task import Failure, Record, Task
 from sltsweep.sweep.dispatch import Dispatcher
 from sltsweep.sweep.grid import label
-from sltsweep.sweep.plan import duration, gigabytes
+from sltsweep.sweep.plan import gigabytes
+from sltsweep.sweep.progress import Progress, say
 from sltsweep.sweep.store import Store
 from sltsweep.sweep.workers import ClusterLost, Workers
 
@@ -42,7 +41,7 @@ def execute_anew_if_lost(
         except ClusterLost as error:
             if not restarts_left:
                 raise
-            _say(f"Starting the cluster again, since {error}.")
+            say(f"Starting the cluster again, since {error}.")
 
 
 def execute(studies: Sequence[Study], store: Store, workers: Workers) -> None:
@@ -50,7 +49,7 @@ def execute(studies: Sequence[Study], store: Store, workers: Workers) -> None:
     costs = [forecast(study) for study in studies]
     for study, cost in zip(studies, costs, strict=True):
         if cost.memory > workers.memory:
-            _say(
+            say(
                 f"{label(study.shape)} needs {gigabytes(cost.memory)} of memory, and tasks have "
                 f"{gigabytes(workers.memory)}. Its cells that do not fit will be marked failed."
             )
@@ -66,18 +65,18 @@ class Driver:
         self._store = store
         self._dispatcher = Dispatcher(workers, store)
         self._needed_by: dict[str, list[_Active]] = {}  # studies with a teacher share tasks
-        self._progress = _Progress()
 
     def run(self, studies: Sequence[tuple[Rounds, str, float]]) -> None:
         """Each study is given as its rounds, its name and its forecast in seconds."""
         waiting = deque(_Active(*study) for study in studies)
-        self._progress.expect(len(waiting), sum(study.unspent for study in waiting))
+        self._progress = Progress(len(waiting), sum(study.unspent for study in waiting))
         while waiting or self._needed_by:
             while waiting and self._dispatcher.hungry:
                 self._advance(waiting.popleft(), None)
             if self._needed_by:
                 for task in self._dispatcher.wait():
                     self._deliver(task)
+            self._progress.running = self._dispatcher.running_seconds
             self._progress.show_when_due()
         self._progress.show()
 
@@ -96,7 +95,7 @@ class Driver:
                 study.tasks = study.rounds.send(results)
             except Exception as end:
                 if not isinstance(end, StopIteration):  # assembly meets it too, and records it
-                    _say(f"{study.name} failed:\n{traceback.format_exc()}")
+                    say(f"{study.name} failed:\n{traceback.format_exc()}")
                 self._spend(study, study.unspent)
                 self._progress.finished += 1
                 return
@@ -123,33 +122,3 @@ class Driver:
         spent = min(seconds, study.unspent)
         study.unspent -= spent
         self._progress.left -= spent
-
-
-class _Progress:
-    """Plain lines, which read as well in a job's log as on a terminal."""
-
-    def __init__(self) -> None:
-        self.shapes = self.finished = 0
-        self.computed = self.left = 0.0  # nominal seconds
-        self._started = self._shown = time.monotonic()
-
-    def expect(self, shapes: int, seconds: float) -> None:
-        self.shapes, self.left = shapes, seconds
-
-    def show_when_due(self) -> None:
-        now = time.monotonic()
-        if now - self._shown > min(max(10, (now - self._started) / 20), 600):
-            self.show()
-
-    def show(self) -> None:
-        self._shown = time.monotonic()
-        elapsed = self._shown - self._started
-        line = f"{self.finished:,} of {self.shapes:,} shapes measured in {duration(elapsed)}"
-        if self.finished < self.shapes and self.computed:
-            left = self.left * elapsed / self.computed
-            line += f", about {duration(left)} left" if left >= 1 else ", past the forecast"
-        _say(line)
-
-
-def _say(line: str) -> None:
-    print(line, file=sys.stderr, flush=True)
