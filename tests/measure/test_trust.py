@@ -100,3 +100,9 @@ def test_relu_finds_the_region_where_all_signs_agree():
     """Two features, or with prior mass 2^(1−H) only one, which wins at large n."""
     cells = measured((1, 1, 6), [1e12], 0.02, Model("relu"), schemes="2").cells
     assert_within(1e12 * cells["G2"], 0.5, 1e12 * cells["G2_se"])
+
+
+def test_error_does_not_vanish_where_every_draw_agrees():
+    # λ̂ is 1 in all draws to 14 digits, while regions too rare to visit still lower n·G2.
+    cells = measured((2, 1, 2), [1e20], 0.02, Model("silu"), schemes="2").cells
+    assert 1e20 * cells["G2_se"][0] >= 0.5 / cells["G2_ess"][0] * (1 - 1e-9)

@@ -108,7 +108,9 @@ def diagnose(recipe: HierarchicalRun, record: Record, halves: Array, precision: 
     ]
     ess = np.minimum(ess, scale_ess)
     # The Stein control can leave almost no scatter, yet a region that the draws missed may hold
-    # one part in their effective number of the posterior.
-    unseen = np.sqrt(within[..., LAMBDA].mean(axis=0)) / np.maximum(ess, 1)
+    # one part in their effective number of the posterior. There λ̂ may differ by one parameter's
+    # worth, ½, even if it is constant in all that they saw.
+    change = np.maximum(np.sqrt(within[..., LAMBDA].mean(axis=0)), np.minimum(level, 0.5))
+    unseen = change / np.maximum(ess, 1)
     lag = np.hypot((halves @ SIDES).mean(axis=0), (halves @ _DRIFT).mean(axis=0)) / 2
     return Diagnosis(rhat, ess, faults, np.hypot(unseen, lag * (rhat > RHAT_LIMIT)))
