@@ -202,3 +202,9 @@ def test_page_works_offline_and_selectors_change_the_data(folder):
         browser.close()
     assert not errors
     assert [url for url in requests if not url.startswith(("file:", "data:"))] == []
+
+
+def test_page_opens_on_a_shape_with_a_whole_curve():
+    cube = measured_cube(M=[1], N=[1], H=(1, 2, 32))
+    cube["G2"].loc[{"H": 32}] = np.nan
+    assert charts(Results.read(cube))[0].fullest() == (1, 1, 2)

@@ -58,6 +58,14 @@ class Chart:
         chosen = states.iloc[spread(len(states), count)]
         return list(chosen[self.selectors].itertuples(index=False, name=None))
 
+    def fullest(self) -> State:
+        """The last of the states with most measured values; on a ragged grid, some have few."""
+        measured = [line.column for line in self.lines if line.marker]
+        counts = self.table[measured].notna().sum(axis=1) if measured else 1
+        totals = self.table.assign(count=counts).groupby(self.selectors)["count"].sum()
+        last = totals.reset_index().iloc[::-1].nlargest(1, "count")
+        return next(last[self.selectors].itertuples(index=False, name=None))
+
     def rows(self, state: State) -> pd.DataFrame:
         return self.table[(self.table[self.selectors] == list(state)).all(axis=1)]
 

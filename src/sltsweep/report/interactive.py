@@ -42,7 +42,7 @@ def embed(chart: Chart) -> dict[str, Any]:
         "notes": [chart.notes.get(key, "") for key in keys],
         "marks": [chart.marks.get(key) for key in keys] if chart.marks else [],
         "ends": states.rows.cumsum().tolist(),
-        "first": keys.index(chart.featured(1)[0]),
+        "first": keys.index(chart.fullest()),
         "columns": {
             name: base64.b64encode(np.asarray(values, dtype="<f4").tobytes()).decode()
             for name, values in columns.items()
@@ -106,9 +106,9 @@ def _map(chart: Chart) -> tuple[Any, dict[str, Any]]:
     layers = _PLACEHOLDER.hvplot.heatmap("x", "y", "z", cmap="RdBu", clim=(-limit, limit), **_FRAME)
     if chart.map.cross_label:
         columns["crossed"] = table.crossed
-        layers *= _PLACEHOLDER.hvplot.scatter(
-            "x", "y", marker="x", color="black", size=120, **_FRAME
-        )
+        # On a white disc, which shows on the darkest tile.
+        style = {"marker": "circle_x", "color": "white", "line_color": "black", "size": 120}
+        layers *= _PLACEHOLDER.hvplot.scatter("x", "y", **style, **_FRAME)
     layers = layers.opts(
         xlabel=LABELS[chart.x],
         ylabel=LABELS[chart.map.y],

@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.patheffects import withStroke
 from matplotlib.ticker import FixedLocator, MaxNLocator, NullLocator
 
 from sltsweep.report.chart import LABELS, Chart, axis_ticks, colour_ticks
@@ -97,7 +98,9 @@ def _draw_lines(axes: Axes, chart: Chart, rows: pd.DataFrame) -> None:
             continue
         lone = "_" if np.isfinite(y).sum() == 1 else None  # a line needs two points
         marker, size = (_MARKERS[line.marker], 2.8) if line.marker else (lone, 10)
-        axes.plot(x, y, marker=marker, markersize=size, zorder=2 + bool(line.marker), **style)
+        # Dashes go on top: a measurement that meets Λ at every H would hide it.
+        layer = 3 if line.marker else 2 if line.dash == "solid" else 4
+        axes.plot(x, y, marker=marker, markersize=size, zorder=layer, **style)
         if (half := rows.get(f"{line.column}_band")) is not None:
             low = np.maximum(y - half, y / 10) if chart.log_y else y - half
             axes.fill_between(x, low, y + half, color=line.colour, alpha=0.25, linewidth=0.8)
@@ -143,5 +146,6 @@ def _draw_map(axes: Axes, chart: Chart, rows: pd.DataFrame) -> AxesImage:
     if chart.map.cross_label and (crossed := rows.crossed.to_numpy() == 1).any():
         size = np.clip(100 / max(grid.shape), 1.5, 6) ** 2
         label = chart.map.cross_label
-        axes.scatter(across[crossed], up[crossed], size, "black", marker="x", lw=0.8, label=label)
+        crosses = axes.scatter(across[crossed], up[crossed], size, "black", marker="x", lw=0.8)
+        crosses.set(label=label, path_effects=[withStroke(linewidth=2, foreground="white")])
     return image

@@ -70,9 +70,9 @@ def eq_28(results: Results) -> Finding:
     sides = _Sides(widest, _PRINTED)
     text = f"Holds at the largest H for {len(sides.under):,} of {len(widest):,} pairs (M, N)."
     if len(sides.above):
-        text += f" There it lies {sides.excess()}."
+        text += f" It lies {sides.excess()}."
     if undecided := len(widest) - len(sides.under) - len(sides.above):
-        text += f" For {undecided:,} it lies under Λ, and λ is not known well enough."
+        text += f" At {counted(undecided, 'shape')} it lies under Λ, and λ is too little known."
     if (alpha_tight(widest.M) < alpha(widest.M)).all():
         text += " It lies above Λ once H is large enough (eq. 57)."
     holds = len(sides.under) == len(widest)
