@@ -32,12 +32,10 @@ def estimate(run: HierarchicalRun, record: Record) -> tuple[float, float]:
 
 
 @app.command()
-def design(
-    m: int, n: int, h: int, samples: float, doublings: int = 2, datasets: int = 4, length: int = 0
-) -> None:
+def design(m: int, n: int, h: int, samples: float, doublings: int = 2, datasets: int = 4) -> None:
     """n·G2 with and without the correction for the design, as its points double."""
     for fineness in range(doublings + 1):
-        run = replace(base_run(m, n, h, samples), fineness=fineness, length=length)
+        run = replace(base_run(m, n, h, samples), fineness=fineness)
         record = Task(run, 0, 0, datasets).run()
         plain = Replicates(run, record, PRECISION).values[:, -1].mean()
         value, se = estimate(run, record)

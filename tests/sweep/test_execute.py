@@ -120,7 +120,8 @@ def test_worker_with_other_code_refuses(tmp_path):
 
 def test_time_left_is_not_guessed_from_small_tasks_while_a_long_one_runs():
     progress = Progress(shapes=2, forecast=1000)
-    progress.computed, progress.running, progress.left = 1, 600, 999
-    assert progress.line(elapsed=120).endswith(" 0% of the forecast work")
-    progress.computed, progress.running, progress.left = 600, 10, 400
-    assert progress.line(elapsed=900).endswith(" 60% of the forecast work, about 10 min left")
+    progress.computed, progress.left = 1, 999
+    assert progress.line(elapsed=120, running=600).endswith(" 0% of the forecast work")
+    progress.computed, progress.left = 600, 400
+    line = progress.line(elapsed=900, running=10)
+    assert line.endswith(" 60% of the forecast work, about 10 min left")

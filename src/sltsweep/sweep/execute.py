@@ -76,9 +76,9 @@ class Driver:
             if self._needed_by:
                 for task in self._dispatcher.wait():
                     self._deliver(task)
-            self._progress.running = self._dispatcher.running_seconds
-            self._progress.show_when_due()
-        self._progress.show()
+            if self._progress.due:
+                self._progress.show(self._dispatcher.running_seconds)
+        self._progress.show(running=0.0)
 
     def _deliver(self, task: Task) -> None:
         self._progress.computed += task.cost.seconds

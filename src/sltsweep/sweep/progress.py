@@ -12,19 +12,19 @@ class Progress:
     def __init__(self, shapes: int, forecast: float) -> None:
         self.shapes, self.finished = shapes, 0
         self.forecast = self.left = forecast
-        self.computed = self.running = 0.0
+        self.computed = 0.0
         self._started = self._shown = time.monotonic()
 
-    def show_when_due(self) -> None:
+    @property
+    def due(self) -> bool:
         now = time.monotonic()
-        if now - self._shown > min(max(10, (now - self._started) / 20), 600):
-            self.show()
+        return now - self._shown > min(max(10, (now - self._started) / 20), 600)
 
-    def show(self) -> None:
+    def show(self, running: float) -> None:
         self._shown = time.monotonic()
-        say(self.line(self._shown - self._started))
+        say(self.line(self._shown - self._started, running))
 
-    def line(self, elapsed: float) -> str:
+    def line(self, elapsed: float, running: float) -> str:
         line = f"{self.finished:,} of {self.shapes:,} shapes measured in {duration(elapsed)}"
         if self.finished == self.shapes:
             return line
@@ -32,7 +32,7 @@ class Progress:
             return f"{line}, past the forecast"
         line += f", {1 - self.left / self.forecast:.0%} of the forecast work"
         # Only finished tasks show the pace, which means little while larger ones are under way.
-        if self.computed > self.running:
+        if self.computed > running:
             line += f", about {duration(self.left * elapsed / self.computed)} left"
         return line
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import digamma
 
+from sltsweep.measure.variables import Design
 from sltsweep.report.claims.evidence import (
     DESIGN_ERROR,
     FALSE_SUPPORT,
@@ -138,7 +139,7 @@ def eq_33_34(results: Results) -> Finding:
         evidence = joined(upper.cite(over), lower.cite(under))
         return Finding(Verdict.CONTRADICTED, text, count + len(lower), evidence)
     text = f"G₁ leaves the bracket at none of {counted(count, 'cell')}."
-    if trivial := (lower.rows.nG1 == lower.rows.nG1_lower).sum():
+    if trivial := (lower.rows.G1_design == Design.QUADRATURE).sum():
         text += f" At {trivial:,}, on a quadrature design, it equals the lower bound by definition."
     evidence = joined(upper.cite(closest=True), lower.cite(closest=True))
     return Finding(Verdict.SUPPORTED, text, count + len(lower), evidence)
