@@ -9,10 +9,10 @@ from sltsweep.estimate.findings import Findings
 from sltsweep.estimate.hierarchical import HierarchicalFindings
 from sltsweep.estimate.phases import Contest, Weighing
 from sltsweep.estimate.variables import Status
-from sltsweep.inference import pairs
 from sltsweep.inference.data_set import DataSet
 from sltsweep.inference.pairs import run_phases
 from sltsweep.inference.sampling import ALIGNED, ALONG_N, ALONG_TAU
+from sltsweep.inference.stages import Sampler
 from sltsweep.model.problem import Model, Problem, Shape
 from sltsweep.plan.hierarchical import HierarchicalRecipe
 from sltsweep.plan.part import Part
@@ -35,13 +35,13 @@ def meets(shape, n, expected):
 def test_the_phase_of_least_free_energy_counts_and_needs_its_path(case, needed, monkeypatch):
     monkeypatch.setattr(HierarchicalRecipe, "may_align", False)  # which saves time
     assert meets(*case)
-    integral = pairs._Sampler.integral
+    integral = Sampler.integral
 
     def switched_off(self, which, walker):
         found = integral(self, which, walker)
         return found._replace(F=found.F + 1e6 * (which == needed))
 
-    monkeypatch.setattr(pairs._Sampler, "integral", switched_off)
+    monkeypatch.setattr(Sampler, "integral", switched_off)
     assert not meets(*case)
 
 

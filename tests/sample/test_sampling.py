@@ -1,3 +1,4 @@
+from copy import deepcopy
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -6,9 +7,12 @@ from studies import assert_mean, assert_within
 
 from sltsweep.estimate.hierarchical import assess_hierarchical
 from sltsweep.inference import resume
+from sltsweep.inference.stages import SUMMARY
 from sltsweep.model.problem import Model, Problem, Shape
 from sltsweep.plan import policy
+from sltsweep.plan.draws import DrawsRecipe
 from sltsweep.plan.hierarchical import HierarchicalRecipe
+from sltsweep.plan.rounds import in_stages
 from sltsweep.plan.task import Task
 from sltsweep.sample.trace import LAMBDA
 
@@ -60,14 +64,14 @@ class Killed(Exception):
 class Memory:
     """A checkpoint that dies after some saves."""
 
-    def __init__(self, lives):
-        self.state, self.lives = None, lives
+    def __init__(self, lives=-1):
+        self.states, self.lives = {}, lives
 
-    def load(self):
-        return self.state
+    def load(self, name):
+        return deepcopy(self.states.get(name))
 
-    def save(self, state):
-        self.state, self.lives = state, self.lives - 1
+    def save(self, name, state):
+        self.states[name], self.lives = deepcopy(state), self.lives - 1
         if self.lives == 0:
             raise Killed
 
@@ -79,8 +83,31 @@ def test_a_chain_resumes_from_its_checkpoint_bit_for_bit(kind, weighed, saves, m
     undisturbed = task.run()
     monkeypatch.setattr(resume, "_SECONDS_BETWEEN_CHECKPOINTS", 0.0)
     monkeypatch.setattr(policy, "_SECONDS_A_CALL", 1e-12)
-    task = replace(task, recipe=replace(task.recipe))  # with no plan made yet
+    task = replace(task, recipe=replace(task.recipe), stage=SUMMARY)  # with no plan made yet
     checkpoint = Memory(saves)
     with pytest.raises(Killed):
         task.run(checkpoint)
     np.testing.assert_equal(task.run(checkpoint), undisturbed)
+
+
+@pytest.mark.parametrize(
+    "recipe",
+    [
+        WideRun(Problem(Model(), Shape(2, 2, 4)), 1e5, False, False, weighed=True),
+        HierarchicalRecipe(Problem(Model(), Shape(2, 1, 40)), 30.0, True, False, weighed=True),
+        SmallRun(Problem(Model(), Shape(2, 2, 4)), 20.0, drawn=True, whole_ladder=False),
+        SmallRun(Problem(Model(), Shape(2, 2, 4)), 1e4, drawn=False, whole_ladder=True),
+        DrawsRecipe(Problem(Model(), Shape(2, 1, 2)), 20.0, True, False, True, draws=8),
+    ],
+)
+def test_stages_in_any_order_give_the_whole_replicate_and_repeat_nothing(recipe):
+    task, checkpoint, results = Task(recipe, 0, 0, 1), Memory(), None
+    job = in_stages(task)
+    with pytest.raises(StopIteration) as end:
+        while True:
+            stages, saved = job.send(results), len(checkpoint.states)
+            results = [stage.run(checkpoint) for stage in reversed(stages)][::-1]
+    np.testing.assert_equal(end.value.value, task.run())
+    assert saved == len(checkpoint.states) == -1 - checkpoint.lives >= 3
+    del checkpoint.states[max(checkpoint.states)], checkpoint.states[min(checkpoint.states)]
+    np.testing.assert_equal(stages[0].run(checkpoint), end.value.value)

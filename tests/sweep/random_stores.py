@@ -49,9 +49,9 @@ class RandomStores:
         self.file.write_bytes(content)
 
         store, task = Store(self.folder), rng.choice(list(self.frames))
-        FileCheckpoint(store.checkpoints, task).save({})
-        next(store.checkpoints.glob("*/*")).write_bytes(content)
-        FileCheckpoint(store.checkpoints, task).load()
+        FileCheckpoint(store.checkpoints, task).save("state", {})
+        next(store.checkpoints.glob("*/state")).write_bytes(content)
+        FileCheckpoint(store.checkpoints, task).load("state")
         shutil.rmtree(store.checkpoints)
         for task, frame in self.frames.items():
             entry = store.get(task)

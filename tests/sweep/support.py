@@ -52,6 +52,8 @@ class Scripted:
     def key(self):
         return self.log.name
 
+    whole_key, staged = key, False
+
     @property
     def attempts(self):
         return self.log.stat().st_size if self.log.exists() else 0
@@ -60,9 +62,9 @@ class Scripted:
         action = (self.script[self.attempts :] or ("succeed",))[0]
         with self.log.open("a") as file:
             file.write(".")
-        resumed = checkpoint.load()
+        resumed = checkpoint.load("state")
         if action == "save and die":
-            checkpoint.save({"step": np.array(7)})
+            checkpoint.save("state", {"step": np.array(7)})
         if action.endswith("die"):
             os.kill(os.getpid(), signal.SIGKILL)
         if action == "raise":

@@ -97,12 +97,12 @@ def test_other_format_is_refused(tmp_path):
 
 
 def test_damaged_checkpoint_is_ignored(tmp_path):
-    FileCheckpoint(tmp_path, TASKS[0]).save({"step": np.array(3)})
-    assert FileCheckpoint(tmp_path, TASKS[0]).load() == {"step": 3}
-    assert FileCheckpoint(tmp_path, TASKS[1]).load() is None
-    (file,) = tmp_path.glob("*/*")
+    FileCheckpoint(tmp_path, TASKS[0]).save("state", {"step": np.array(3)})
+    assert FileCheckpoint(tmp_path, TASKS[0]).load("state") == {"step": 3}
+    assert FileCheckpoint(tmp_path, TASKS[1]).load("state") is None
+    (file,) = tmp_path.glob("*/state")
     file.write_bytes(file.read_bytes()[:-1])
-    assert FileCheckpoint(tmp_path, TASKS[0]).load() is None
+    assert FileCheckpoint(tmp_path, TASKS[0]).load("state") is None
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")

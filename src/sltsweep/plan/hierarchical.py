@@ -1,6 +1,7 @@
 """The runs of G2 and F2."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import ClassVar, Self
@@ -12,7 +13,10 @@ from sltsweep.estimate.findings import Assessment, Remedy
 from sltsweep.estimate.hierarchical import assess_hierarchical
 from sltsweep.estimate.limit import LEVEL_DECADES
 from sltsweep.estimate.variables import HIERARCHICAL_VARIABLES
+from sltsweep.inference.data_set import DataSet
+from sltsweep.inference.pairs import next_stages
 from sltsweep.inference.record import Checkpoint, Record
+from sltsweep.inference.stages import Sampler, Stage
 from sltsweep.model.design import Sobol
 from sltsweep.plan.cost import Cost, hierarchical_cost
 from sltsweep.plan.part import Part, Study
@@ -39,6 +43,16 @@ class HierarchicalRecipe(Policy):
 
     def replicate(self, rng: Generator, checkpoint: Checkpoint | None) -> Record:
         return self.estimator.replicate(rng, checkpoint)
+
+    def next_stages(self, done: Mapping[Stage, Record]) -> list[Stage]:
+        return next_stages(self.sampling, done)
+
+    def share(self, stage: Stage) -> float:
+        return stage.share(self.sampling)
+
+    def run_stage(self, stage: Stage, rng: Generator, checkpoint: Checkpoint | None) -> Record:
+        """It has to use `rng` as `replicate` does, up to the sampler."""
+        return Sampler(DataSet.draw(self.sampling, rng), rng, checkpoint).run(stage)
 
     def improved(self, remedy: Remedy) -> Self | None:
         refinable = not self.whole_ladder if self.drawn else isinstance(self.design, Sobol)

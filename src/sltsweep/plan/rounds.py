@@ -7,6 +7,7 @@ They depend on a prefix of the replicates alone, never on what else a store hold
 
 import math
 from collections.abc import Callable, Generator, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -15,10 +16,21 @@ from sltsweep.estimate.checks import Check, failing
 from sltsweep.estimate.findings import Assessment, Findings
 from sltsweep.estimate.variables import Status
 from sltsweep.inference.record import Record
+from sltsweep.inference.stages import SUMMARY, Stage
 from sltsweep.plan.task import Failure, Recipe, Task
 
 T = TypeVar("T")
-Job = Generator[list[Task], Sequence[Record | Failure | None], T]
+Result = Record | Failure | None  # None: it is still to come
+
+
+class Fork(NamedTuple):
+    """Jobs that do not depend on each other. Who yields it is sent what they return."""
+
+    jobs: Sequence["Job[Any]"]
+
+
+Job = Generator[list[Task] | Fork, Any, T]
+Rounds = Generator[list[Task], Sequence[Result], T]
 
 
 class Settled(NamedTuple):
@@ -97,9 +109,38 @@ def settle(
 
 
 def together(jobs: Sequence[Job[T]]) -> Job[list[T]]:
-    """Advance jobs side by side, so that each round holds the tasks of all."""
+    return (yield Fork(jobs))
+
+
+def in_stages(task: Task) -> Rounds[Result]:
+    """A costly replicate as its walkers, its chains and its summary."""
+    done: dict[Stage, Record] = {}
+    while stages := task.staged_recipe.next_stages(done):
+        results = yield [replace(task, stage=stage) for stage in stages]
+        for stage, result in zip(stages, results, strict=True):
+            if not isinstance(result, dict):
+                return next((r for r in results if isinstance(r, Failure)), None)
+            done[stage] = result
+    return (yield [replace(task, stage=SUMMARY)])[0]
+
+
+def in_rounds(job: Job[T]) -> Rounds[T]:
+    """With its forks in step, so that each round holds the tasks of all."""
+    answer: Any = None
+    while True:
+        try:
+            asked = job.send(answer)
+        except StopIteration as stop:
+            return stop.value
+        if isinstance(asked, Fork):
+            answer = yield from _in_step([in_rounds(each) for each in asked.jobs])
+        else:
+            answer = yield asked
+
+
+def _in_step(jobs: Sequence[Rounds[T]]) -> Rounds[list[T]]:
     finished: dict[int, T] = {}
-    answers: dict[int, Sequence[Record | Failure | None] | None] = dict.fromkeys(range(len(jobs)))
+    answers: dict[int, Sequence[Result] | None] = dict.fromkeys(range(len(jobs)))
     while True:
         asked = {}
         for i, answer in answers.items():

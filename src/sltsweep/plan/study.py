@@ -19,16 +19,20 @@ from sltsweep.plan.estimators import CELL_VARIABLES, parts_of
 from sltsweep.plan.hierarchical import HierarchicalRecipe, has_phases, weighed
 from sltsweep.plan.outcome import Outcome
 from sltsweep.plan.part import Part, Study
-from sltsweep.plan.rounds import Interrupted, Job, Settled, together
+from sltsweep.plan.rounds import Interrupted, Job, Rounds, Settled, in_rounds, together
 from sltsweep.plan.switch import find_switch
 from sltsweep.plan.task import Task
 from sltsweep.plan.warm_up import warm_up
 
-__all__ = ["Outcome", "Study", "forecast", "measure", "run_here"]
+__all__ = ["Outcome", "Study", "forecast", "job_of", "measure", "run_here"]
 
 
-def measure(study: Study) -> Job[Outcome]:
+def measure(study: Study) -> Rounds[Outcome]:
     """Yields rounds of tasks, is sent their results, and returns the outcome."""
+    return in_rounds(job_of(study))
+
+
+def job_of(study: Study) -> Job[Outcome]:
     narrower = study.narrower
     widths = [_Width(study)] if narrower is None else [_Width(study), _Width(narrower)]
     yield from together([width.measure() for width in widths])

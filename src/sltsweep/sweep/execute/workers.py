@@ -91,7 +91,7 @@ class Workers:
 
 class Attempt(NamedTuple):
     frame: bytes | None = None
-    checkpointed: bool = False
+    checkpointed: bool = False  # whether it leaves states that no later stage needs
     error: str = ""
     needs_room: bool = False  # it may have lacked memory
 
@@ -160,4 +160,4 @@ def _attempt(task: Task, checkpoint: FileCheckpoint) -> Attempt:
         frame = encode(digest_of(task.key), Entry(record, checkpoint.seconds))
     except Exception as error:
         return Attempt(error=describe(error), needs_room=isinstance(error, MemoryError))
-    return Attempt(frame, checkpoint.exists())
+    return Attempt(frame, task.key == task.whole_key and checkpoint.exists())

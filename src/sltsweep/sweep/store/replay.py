@@ -1,13 +1,17 @@
 """Answer a study's tasks from the store alone, computing nothing."""
 
 import traceback
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from sltsweep.estimate.variables import Status
+from sltsweep.plan.rounds import Result, in_stages
 from sltsweep.plan.study import Outcome, Study, measure
-from sltsweep.plan.task import Failure, Record, Task
+from sltsweep.plan.task import Failure, Task
+from sltsweep.sweep.store.frames import Entry
 from sltsweep.sweep.store.store import Store
 
 
@@ -32,8 +36,16 @@ class Replay:
                 return
             results = [self._look_up(task, store) for task in tasks]
 
-    def _look_up(self, task: Task, store: Store) -> Record | Failure | None:
+    def _look_up(self, task: Task, store: Store) -> Result:
         entry = store.get(task)
+        if task.staged:
+            whole = entry
+            for stage, found in _stored_stages(task, store):
+                if isinstance(found.result, Failure):
+                    entry = whole or found
+                else:
+                    self.used[stage.key] = found.seconds
+                    self.stored_cost += 0.0 if whole else stage.cost.seconds
         if entry is None or isinstance(entry.result, Failure):
             self.finished = False
             # A task that failed may have lacked memory, so its next job asks for more.
@@ -43,6 +55,16 @@ class Replay:
             self.used[task.key] = entry.seconds
             self.stored_cost += task.cost.seconds
         return None if entry is None else entry.result
+
+
+def _stored_stages(task: Task, store: Store) -> Iterator[tuple[Task, Entry]]:
+    rounds = in_stages(task)
+    with suppress(StopIteration):
+        stages = next(rounds)
+        while True:
+            entries = [store.get(stage) for stage in stages]
+            yield from ((s, entry) for s, entry in zip(stages, entries, strict=True) if entry)
+            stages = rounds.send([entry.result if entry else None for entry in entries])
 
 
 def describe(error: BaseException) -> str:

@@ -85,30 +85,36 @@ def _bucket(task: Task) -> str:
 
 
 class FileCheckpoint:
-    """The state of one unfinished task, and the CPU time that it has had."""
+    """The states of one unfinished replicate, and the CPU time that one of its tasks has had."""
 
     def __init__(self, folder: Path, task: Task) -> None:
         self._digest = digest_of(task.key)
-        self._path = folder / self._digest.hex() / "state"
+        self._folder = folder / digest_of(task.whole_key).hex()
+        self._clock = f"seconds-{self._digest.hex()}"
         self._started = time.process_time()
-        self._earlier = 0.0
+        self._earlier: float | None = None  # read only by a task that uses its checkpoint
 
     @property
     def seconds(self) -> float:
-        return self._earlier + time.process_time() - self._started
+        return (self._earlier or 0.0) + time.process_time() - self._started
 
-    def load(self) -> Record | None:
-        entry = decode(self._path.read_bytes()) if self._path.exists() else None
-        if entry is None or isinstance(entry.result, Failure):
-            return None
-        self._earlier = entry.seconds
-        return entry.result
+    def load(self, name: str) -> Record | None:
+        if self._earlier is None:
+            clock = self._read(self._clock)
+            self._earlier = clock.seconds if clock else 0.0
+        entry = self._read(name)
+        return None if entry is None or isinstance(entry.result, Failure) else entry.result
 
-    def save(self, state: Record) -> None:
-        write_whole(self._path, encode(self._digest, Entry(state, self.seconds)))
+    def save(self, name: str, state: Record) -> None:
+        write_whole(self._folder / name, encode(self._digest, Entry(state, 0.0)))
+        write_whole(self._folder / self._clock, encode(self._digest, Entry({}, self.seconds)))
 
     def exists(self) -> bool:
-        return self._path.parent.exists()
+        return self._folder.exists()
 
     def remove(self) -> None:
-        shutil.rmtree(self._path.parent, ignore_errors=True)
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _read(self, name: str) -> Entry | None:
+        path = self._folder / name
+        return decode(path.read_bytes()) if path.exists() else None
