@@ -1,11 +1,15 @@
 """`fit` and `llc` on one data set: their coverage of a quadrature oracle, and their cost.
 
 python benchmarks/given.py coverage     200 seeds on each of three data sets
+python benchmarks/given.py identities   a sweep's criteria against G2 and λ
+python benchmarks/given.py memory       `fit` at n = 10⁴ and 10⁵
 python benchmarks/given.py cost         (10, 10, 20) at n = 1,000, with and without a teacher
 """
 
 import sys
 import time
+import tracemalloc
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -38,6 +42,52 @@ def coverage(seeds: int = 200, draws: int = 200) -> None:
             case, *(f"{k} {share:.1%}" for k, share in zip(exact, covered, strict=True)), sep="  "
         )
     sys.exit(not passed)
+
+
+@app.command()
+def identities(precision: float = 0.03) -> None:
+    """LOO is n·G2(n − 1) at any n, and n·G2 plus the training loss tends to 2(λ − ν)."""
+    ns, passed = [3, 30, 300], True
+    print("model, n, LOO, n·G2(n − 1), n·G2 + training loss, 2(λ − ν), status", sep=" | ")
+    for shape, activation, noise_sd in (((1, 1, 2), "tanh", 0.01), ((2, 2, 2), "linear", 1.0)):
+        keys = {"activation": activation, "noise_sd": noise_sd, "free_energy": False}
+        found = sltsweep.learning_curve(
+            *shape, ns, precision, compute=["bounds", "criteria"], **keys
+        )
+        both = [*ns, *(n - 1 for n in ns)]
+        G2 = sltsweep.learning_curve(*shape, both, compute="hierarchical", **keys)
+        for n in ns:
+            cell, at, before = found.sel(n_train=n), G2.sel(n_train=n), G2.sel(n_train=n - 1)
+            values = np.array(
+                [
+                    (cell.loo, cell.loo_se),
+                    (n * before.G2, n * before.G2_se),
+                    (at.nG2 + cell.training_loss, np.hypot(at.nG2_se, cell.training_loss_se)),
+                    (2 * (cell.lambda_exact - cell.nu), 2 * cell.nu_se),
+                ]
+            )
+            scores = (values[::2, 0] - values[1::2, 0]) / np.hypot(values[::2, 1], values[1::2, 1])
+            passed &= bool(np.all(np.abs(scores[: 1 + (n == ns[-1])]) < 3))
+            shown = (f"{mean:.3f} ± {se:.3f}" for mean, se in values)
+            print(activation, shape, n, *shown, cell.loo_status.item(), sep=" | ", flush=True)
+    sys.exit(not passed)
+
+
+@app.command()
+def memory(draws: int = 64) -> None:
+    """The peak of what Python and NumPy allocate, and the table's part of it."""
+    warm_up()
+    warnings.simplefilter("always")
+    for n in (10**4, 10**5):
+        data = sltsweep.draw_data(1, 1, n)
+        tracemalloc.start()
+        started, tree = time.process_time(), sltsweep.fit(data.x, data.y, 1, draws, budget=0)
+        seconds, peak = time.process_time() - started, tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        table = tree.log_likelihood.y.nbytes if "log_likelihood" in tree else 0
+        print(
+            f"n = {n:,}: {peak / 1e6:.0f} MB, the table {table / 1e6:.0f} MB, {seconds:.0f} CPU s"
+        )
 
 
 @app.command()

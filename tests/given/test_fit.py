@@ -145,6 +145,8 @@ def test_a_centre_of_the_wrong_shape_is_refused():
 def test_the_manuals_samples_run_and_langevin_dynamics_comes_near():
     page, names = (Path(__file__).parents[2] / "docs/fit.md").read_text("utf-8"), {}
     exec("".join(re.findall(r"```python\n(.*?)```", page, re.S)), names)
+    theirs, ours = names["arviz"].loo(names["idata"]), names["tree"].estimates
+    assert_within(-theirs.elpd_loo, ours.loo.item(), 3 * ours.loo_se.item())  # theirs also draws a
     batches = 0.2 * np.reshape(names["losses"], (20, -1)).mean(axis=1)
     assert_mean(batches, names["exact"].llc.item(), errors=5.5)
 

@@ -11,6 +11,7 @@ from sltsweep.estimate.variables import Design, Status
 from sltsweep.model.inputs import INPUTS
 from sltsweep.model.problem import Model
 from sltsweep.model.truth import DrawnTeacher
+from sltsweep.plan import criteria
 from sltsweep.theory.table import theory_table
 
 DIMS = ("M", "N", "H", "n_train")
@@ -101,6 +102,14 @@ def kernel_cube(**options):
         cube[f"G{i}"] = cube[f"G{i}"].where(n > 1e3, cube.G_kernel / (1 + i * n / cube.H))
         cube[f"G{i}_se"] = 0.01 * cube[f"G{i}"]
     return _all_ok(cube, "G_kernel")
+
+
+def criteria_cube():
+    cube = measured_cube(M=(1,), N=(1,), H=(2,))
+    for i, name in enumerate(criteria.VARIABLES):
+        of = next((end for end in ("_se", "_status", "_dof") if name.endswith(end)), "")
+        cube[name] = cube[f"G2{of}"] * (1 if of else cube.n_train * i / 50)
+    return cube
 
 
 def with_axes(make=measured_cube, *, axes, **options):

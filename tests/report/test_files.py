@@ -17,6 +17,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.text import Text
 from report.synthetic import (
     bounds_cube,
+    criteria_cube,
     fail,
     kernel_cube,
     leave_out,
@@ -221,6 +222,9 @@ def test_figures_have_no_clipped_or_overlapping_text():
     figures.append(named("lambda_upper_map", measured_cube()))
     deep = with_axes(kernel_cube, axes={"depth": [1, 2, 8]}, M=[2], H=(2, 32))
     figures += [named(name, deep) for name in ("depth", "two_limits")]
+    figures += [
+        chart for chart in charts(Results.read(criteria_cube())) if "criteria" in chart.name
+    ]
     assert {chart.name for chart in figures} >= set(re.findall(r'"(\w+)":', CAPTIONS.read_text()))
     for chart in figures:
         figure = draw(chart)

@@ -10,6 +10,7 @@ from sltsweep.inference import resume
 from sltsweep.inference.stages import SUMMARY
 from sltsweep.model.problem import Model, Problem, Shape
 from sltsweep.plan import policy
+from sltsweep.plan.criteria import CriteriaRecipe
 from sltsweep.plan.draws import DrawsRecipe
 from sltsweep.plan.hierarchical import HierarchicalRecipe
 from sltsweep.plan.rounds import in_stages
@@ -98,6 +99,7 @@ def test_a_chain_resumes_from_its_checkpoint_bit_for_bit(kind, weighed, saves, m
         SmallRun(Problem(Model(), Shape(2, 2, 4)), 20.0, drawn=True, whole_ladder=False),
         SmallRun(Problem(Model(), Shape(2, 2, 4)), 1e4, drawn=False, whole_ladder=True),
         DrawsRecipe(Problem(Model(), Shape(2, 1, 2)), 20.0, True, False, True, draws=8),
+        CriteriaRecipe(Problem(Model(), Shape(1, 1, 33)), 5.0),
     ],
 )
 def test_stages_in_any_order_give_the_whole_replicate_and_repeat_nothing(recipe):

@@ -8,13 +8,18 @@ import arviz_stats
 import numpy as np
 import pytest
 import xarray as xr
+from scipy.stats import norm
+from studies import assert_mean
 from sweep.support import ROOT, assert_same_results, opened, tiny
 from sweep.sweeps import Sweeps
 
 import sltsweep
 from sltsweep.estimate.variables import SHAPE_VARIABLES, Status
-from sltsweep.plan.estimators import CELL_VARIABLES
+from sltsweep.plan.estimators import CELL_VARIABLES, USUAL_VARIABLES
 from sltsweep.plan.study import Outcome
+from sltsweep.report.charts import charts
+from sltsweep.report.health import status_counts
+from sltsweep.report.results import Results
 from sltsweep.sweep.config.grid import Grid
 from sltsweep.sweep.cube import writer as layout
 from sltsweep.sweep.cube.products import PRODUCT_VARIABLES
@@ -25,7 +30,7 @@ from sltsweep.theory.table import THEORY_VARIABLES
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::FutureWarning")
 
-VARIABLES = {*CELL_VARIABLES, *PRODUCT_VARIABLES, *SHAPE_VARIABLES, *THEORY_VARIABLES}
+VARIABLES = {*USUAL_VARIABLES, *PRODUCT_VARIABLES, *SHAPE_VARIABLES, *THEORY_VARIABLES}
 
 
 @pytest.fixture(scope="module")
@@ -133,6 +138,38 @@ def test_arviz_reads_the_draws(sweeps):
     assert tree.posterior["b"].dims == ("chain", "draw", "unit", "input")
     assert tree.posterior["a"].shape[1:] == (8, 2, 1)
     assert np.isfinite(arviz_stats.ess(tree)["b"]).all()
+
+
+@pytest.mark.parametrize("n", [30, 5000, 1e6])  # as drawn, compressed, and on a rule for q(x)
+def test_draws_carry_their_data_and_log_likelihood(sweeps, n):
+    keys = {"teacher": {"a": [[1]], "b": [[2]]}, "noise_sd": 0.5, "a_sd": 2, "b_sd": 1.5}
+    config = tiny(H=1, n=n, draws=100, compute="hierarchical", precision=0.1, **keys)
+    (path,) = (sweeps.run(config) / "draws").iterdir()
+    tree = xr.open_datatree(path).load()
+    x, y = tree.constant_data.x.values[:, 0], tree.observed_data.y.values[:, 0]
+    weight = tree.constant_data.weight.values if n > 1e4 else np.ones(n)
+    f = tree.posterior.a.values[..., 0] * np.tanh(tree.posterior.b.values[..., 0] * x)
+    sd = 0.5 / np.sqrt(weight)
+    assert weight.sum() == pytest.approx(n)
+    np.testing.assert_allclose(tree.log_likelihood.y, norm.logpdf(y, f, sd))
+    # Stein's identity in a holds only if the draws are of these data.
+    score = np.sum(f * (y - f) / sd**2, axis=-1) - tree.posterior.a.values[..., 0, 0] ** 2 / 4
+    assert_mean(score.ravel(), -1)
+
+
+def test_a_sweep_of_criteria_alone_has_its_cube_table_and_figures(sweeps):
+    config = tiny(H=1, n=5, compute="criteria", precision=0.2)
+    assert (opened(sweeps.assemble(config) / "cube.zarr").loo_status == Status.PENDING).all()
+    folder = sweeps.run(config)
+    cube = opened(folder / "cube.zarr")
+    assert set(cube.data_vars) == VARIABLES | set(CELL_VARIABLES) and cube.G2.isnull().all()
+    assert all(cube[name].notnull().all() for name in set(cube.data_vars) - VARIABLES)
+    with (folder / "summary.csv").open() as file:
+        assert [float(row["waic"]) for row in csv.DictReader(file)] == list(cube.waic.data.flat)
+    results = Results.read(cube)
+    figures = {chart.name: chart for chart in charts(results)}
+    assert figures["criteria_rmse"].table.waic_rmse.tolist() == list(cube.waic_rmse.data.flat)
+    assert status_counts(results).ok["wbic"] == 1
 
 
 def test_error_outside_a_task_fails_only_its_shape(sweeps, monkeypatch):

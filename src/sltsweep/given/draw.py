@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 
 from sltsweep.given import arguments, labelled
+from sltsweep.sweep.cube.draws import numbered, weights
 
 
 def draw_data(M: int, N: int, n: int, seed: int = 0, **model: Any) -> xr.Dataset:
@@ -28,7 +29,5 @@ def draw_data(M: int, N: int, n: int, seed: int = 0, **model: Any) -> xr.Dataset
         teacher = {"a": a, "b": b} | ({"inner": np.array(inner)} if inner else {})
         teacher |= {"bias": bias} if problem.model.biased else {}
     outputs = {"y": (("sample", "output"), y), "f0": (("sample", "output"), f0)}
-    data = labelled.numbered(
-        {"x": (("sample", "input"), x.T), **outputs, **labelled.weights(teacher)}
-    )
+    data = numbered({"x": (("sample", "input"), x.T), **outputs, **weights(teacher)})
     return data.assign_attrs(labelled.described(problem.model))

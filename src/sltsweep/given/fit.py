@@ -10,8 +10,9 @@ from numpy.random import Generator
 from threadpoolctl import threadpool_limits
 
 from sltsweep.compiled import Array
-from sltsweep.estimate.checks import failing
-from sltsweep.estimate.criteria import criteria
+from sltsweep.estimate.checks import Check, failing
+from sltsweep.estimate.criteria.pointwise import LEAST_DRAWS, NAMES, pointwise
+from sltsweep.estimate.estimate import t_factor
 from sltsweep.estimate.variables import Status
 from sltsweep.given import arguments, labelled
 from sltsweep.given import posterior as sampler
@@ -21,6 +22,7 @@ from sltsweep.model.problem import Problem
 from sltsweep.plan.draws import named_weights
 from sltsweep.plan.warm_up import warm_up
 from sltsweep.sample.ladder import at_rung
+from sltsweep.sweep.cube.draws import draws_tree, numbered
 
 TABLE_LIMIT = 10**8  # pointwise log-likelihoods, which take 0.8 GB
 _LONG_NAMES = {
@@ -71,24 +73,14 @@ def fit(
         tempered = at(1 / math.log(len(x)), min(draws, 256)) if len(x) > 1 else None
         b = found.b[:, :draws]
         a = draws_of_a(found.data, b, rng)
-        groups = {
-            "/": xr.Dataset(attrs=labelled.described(problem.model, ("teacher", "inputs"))),
-            "posterior": labelled.weights(named_weights(problem, a, b), ("chain", "draw")),
-            "observed_data": {"y": (("sample", "output"), y)},
-            "constant_data": {"x": (("sample", "input"), x)},
-            "estimates": _estimates(problem, found, tempered, frozen),
-        }
-        if CHAINS * draws * len(x) <= TABLE_LIMIT:
-            table = _log_likelihood(problem, a, b, x, y)
-            groups["log_likelihood"] = {"y": (("chain", "draw", "sample"), table)}
-        else:
-            message = f"log_likelihood is left out: it is past the limit of {TABLE_LIMIT:,} values"
-            warnings.warn(message, stacklevel=2)
+        tree = draws_tree(problem, named_weights(problem, a, b) | {"x": x, "y": y}, TABLE_LIMIT)
+        tree["estimates"] = xr.Dataset(_estimates(problem, found, tempered, frozen))
         if new is not None:
-            groups["predictions"] = _predictions(problem, a, b, new, rng)
-    root = groups.pop("/")
-    children = {name: labelled.numbered(dict(group)) for name, group in groups.items()}
-    return xr.DataTree.from_dict({"/": root, **children})
+            tree["predictions"] = numbered(_predictions(problem, a, b, new, rng))
+    if left_out := tree.attrs.get("left_out"):
+        warnings.warn(left_out, stacklevel=2)
+    tree.attrs |= labelled.described(problem.model, ("teacher", "inputs"))
+    return tree
 
 
 def _new_inputs(x_new: Any, x: Array) -> Array | None:
@@ -108,13 +100,20 @@ def _estimates(
 ) -> dict[str, Any]:
     n, blocks = found.data.plan.design.size, found.in_blocks(found.b)
     constant = n * _constant(problem)
-    pointwise = criteria(at_rung(found.data.ladder, -1), blocks[:2, :1] if frozen else blocks)
+    whole, without, effective = pointwise(
+        at_rung(found.data.ladder, -1), blocks[:2, :1] if frozen else blocks
+    )
+    count = len(without)  # the jackknife over the blocks gives errors, and takes out bias
+    means = whole + (count - 1) * (whole - without.mean(axis=0))
+    errors = t_factor(count) * np.sqrt((count - 1) * without.var(axis=0))
+    reason = f"leaving out sample {effective.argmin()} changes the posterior too much to reweigh it"
+    reweighted = Check(effective.min(keepdims=True) >= LEAST_DRAWS, Status.IMPRECISE, reason)
     values = {
         "free_energy": (Value(found.F.mean + constant, found.F.se), found.checks + found.F_checks)
     }
-    for name, mean in pointwise.means.items():
-        value = Value(mean + constant * (name != "functional_variance"), pointwise.errors[name])
-        values[name] = value, found.checks + [pointwise.reweighted] * (name == "loo" and not frozen)
+    for name, mean, se in zip(NAMES, means, errors, strict=True):
+        value = Value(mean + constant * (name != "functional_variance"), se)
+        values[name] = value, found.checks + [reweighted] * (name == "loo" and not frozen)
     if tempered:
         mean, se = (part * math.log(n) for part in tempered.energy)
         values["wbic"] = Value(mean + constant, se), tempered.checks
@@ -127,14 +126,6 @@ def _estimates(
 def _outputs(problem: Problem, a: Array, b: Array, x: Array) -> Array:
     """f (…, samples, N) in units of the noise."""
     return problem.features(b, x.T).swapaxes(-1, -2) @ a
-
-
-def _log_likelihood(problem: Problem, a: Array, b: Array, x: Array, y: Array) -> Array:
-    table, labels = np.empty((*a.shape[:2], len(x))), y / problem.model.noise_sd
-    for draw in np.ndindex(a.shape[:2]):
-        residual = labels - _outputs(problem, a[draw], b[draw], x)
-        table[draw] = -0.5 * (residual**2).sum(axis=1) - _constant(problem)
-    return table
 
 
 def _predictions(problem: Problem, a: Array, b: Array, x: Array, rng: Generator) -> dict[str, Any]:

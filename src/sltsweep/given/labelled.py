@@ -4,12 +4,10 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-import xarray as xr
 
 from sltsweep.estimate.checks import Check, judge
-from sltsweep.estimate.variables import WEIGHT_DIMENSIONS, Status
+from sltsweep.estimate.variables import Status
 from sltsweep.given.posterior import Value
-from sltsweep.inference.record import Record
 from sltsweep.model.axes import MODEL_AXES, coordinate
 from sltsweep.model.problem import Model
 
@@ -30,15 +28,6 @@ def estimate(name: str, long_name: str, value: Value, checks: Iterable[Check]) -
         f"{name}_se": ((), se, {"long_name": f"Monte Carlo standard error of {name}"}),
         f"{name}_status": ((), *status),
     }
-
-
-def weights(values: Record, leading: tuple[str, ...] = ()) -> dict[str, Any]:
-    return {name: ((*leading, *WEIGHT_DIMENSIONS[name]), array) for name, array in values.items()}
-
-
-def numbered(variables: dict[str, Any]) -> xr.Dataset:
-    dataset = xr.Dataset(variables)
-    return dataset.assign_coords({name: range(size) for name, size in dataset.sizes.items()})
 
 
 def described(model: Model, leave_out: Iterable[str] = ()) -> dict[str, Any]:

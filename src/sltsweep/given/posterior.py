@@ -15,7 +15,7 @@ from scipy.special import logsumexp
 
 from sltsweep.compiled import Array
 from sltsweep.estimate.checks import Check
-from sltsweep.estimate.convergence import RHAT_LIMIT, split_rhat_and_ess
+from sltsweep.estimate.draws import draws_mix
 from sltsweep.estimate.estimate import t_factor
 from sltsweep.estimate.interpolate import integral_weights
 from sltsweep.estimate.phases import Weighing
@@ -33,6 +33,7 @@ from sltsweep.sample.trace import LAMBDA, LOG_LIKELIHOOD, LOG_SCALE, STEIN
 
 PAIRS = 2  # of chains, each from paths of its own
 CHAINS = 2 * PAIRS
+_INVARIANTS = [LAMBDA, LOG_SCALE]
 
 
 class Value(NamedTuple):
@@ -131,7 +132,7 @@ def _attempt(recipe: GivenRecipe, data: GivenData, rng: Generator) -> Posterior:
         b.append(by_draw(kept, chosen))
         trace.append(by_draw(traces, chosen))
         heaviest.append(traces[first])
-    mixing = _mixes(np.concatenate(heaviest))
+    mixing = draws_mix(*np.moveaxis(np.concatenate(heaviest), -1, 0)[_INVARIANTS])
     mixed, slopes, checks = bool(mixing.passed[0]), _controlled(np.concatenate(trace)), [mixing]
     if plan.weighed:
         F, doubt, ended = _along_paths(runs, data.level)
@@ -141,18 +142,10 @@ def _attempt(recipe: GivenRecipe, data: GivenData, rng: Generator) -> Posterior:
         own = [Check(np.array([near]), Status.UNCONVERGED, "the paths end apart from the chains")]
     else:
         ladders = np.array([chain.trace for phases in runs for chain in phases.pairs[0]])
-        rungs = (_mixes(rung) for rung in ladders.swapaxes(0, 1))
+        rungs = (draws_mix(*rung[_INVARIANTS]) for rung in ladders.transpose(1, 3, 0, 2))
         own = [check for check in rungs if not check.passed[0]][:1]
         F = _along_ladder(ladders.swapaxes(1, 2), plan.ns, not own)
     return Posterior(data, np.concatenate(b), slopes, F, checks, own, mixed)
-
-
-def _mixes(trace: Array) -> Check:
-    """By the split R-hat of λ̂ and of the scale of b, which no symmetry of the network changes."""
-    halves = trace[..., [LAMBDA, LOG_SCALE]].reshape(2 * CHAINS, -1, 2).T[None]
-    within = halves.var(axis=2, ddof=1).mean(axis=-1)
-    rhat = split_rhat_and_ess(halves.mean(axis=2), within, halves.shape[2])[0].max(keepdims=True)
-    return Check(rhat <= RHAT_LIMIT, Status.SLOW_MIXING, f"R-hat is {rhat[0]:.3g}")
 
 
 def _controlled(trace: Array) -> Array:

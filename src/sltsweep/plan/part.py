@@ -27,6 +27,7 @@ class Study:
     free_energy: bool = True
     draws: int = 0
     cells_only: bool = False  # G and F, with no limit, transitions or kernel
+    requests: tuple[tuple[str, tuple[float, ...]], ...] = ()  # further words of `compute`, with n
 
     @cached_property
     def problem(self) -> Problem:
@@ -34,7 +35,11 @@ class Study:
 
     @property
     def ns(self) -> tuple[float, ...]:
-        return tuple(sorted({*self.single_layer, *self.hierarchical}))
+        requested = (ns for _, ns in self.requests)
+        return tuple(sorted({*self.single_layer, *self.hierarchical}.union(*requested)))
+
+    def asked(self, word: str) -> tuple[float, ...]:
+        return dict(self.requests).get(word, ())
 
     @property
     def seconds(self) -> float:
@@ -56,7 +61,7 @@ class Study:
         if teacher is None or teacher.units >= self.shape.H:
             return None
         narrow = self.shape._replace(H=teacher.units)
-        return replace(self, shape=narrow, draws=0, cells_only=True)
+        return replace(self, shape=narrow, draws=0, cells_only=True, requests=())
 
     def split(self, ns: tuple[float, ...]) -> tuple[list[float], list[float]]:
         """Into those whose inputs are drawn, and the larger ones."""

@@ -2,6 +2,7 @@
 
 from sltsweep.report import beyond, curves, maps
 from sltsweep.report.chart import Chart
+from sltsweep.report.criteria import criteria
 from sltsweep.report.overlays import overlay
 from sltsweep.report.results import Results
 
@@ -17,6 +18,7 @@ def charts(results: Results) -> list[Chart]:
         curves.free_energies(results),
         maps.closed_form_map(results),
         maps.lambda_upper_map(results),
+        *criteria(results),
     ]
     if "depth" in models.axes:
         made.append(beyond.depth(results))

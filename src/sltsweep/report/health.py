@@ -9,14 +9,12 @@ from sltsweep.estimate.checks import rank
 from sltsweep.estimate.convergence import RHAT_LIMIT
 from sltsweep.estimate.estimate import FREE_ENERGY_SLACK
 from sltsweep.estimate.variables import SHAPE_VARIABLES, Status
-from sltsweep.plan.estimators import CELL_VARIABLES
+from sltsweep.plan.estimators import CELL_VARIABLES, COUNTED
 from sltsweep.report.models import SIZES
 from sltsweep.report.results import SHAPE, Results
 from sltsweep.report.words import number, place
 
 STATUS_NAMES = {int(status): status.name.lower() for status in Status}
-# The others mostly repeat one of these, and are listed only with a reason of their own.
-_COUNTED = ["G1", "F1", "G2", "F2", "draws", "lambda_measured"]
 
 
 class Diagnostic(NamedTuple):
@@ -34,7 +32,7 @@ def _statuses(results: Results) -> list[tuple[str, pd.DataFrame, pd.Series]]:
         (name.removesuffix("_status"), rows, rows[name])
         for names, rows in ((CELL_VARIABLES, results.cells), (SHAPE_VARIABLES, ends))
         for name in names
-        if name.endswith("_status")
+        if name.endswith("_status") and name in rows
     ]
 
 
@@ -42,7 +40,7 @@ def status_counts(results: Results) -> pd.DataFrame:
     counts = {
         variable: status[status != Status.NOT_REQUESTED].value_counts()
         for variable, _, status in _statuses(results)
-        if variable in _COUNTED
+        if variable in COUNTED
     }
     table = pd.DataFrame(counts).T.dropna(how="all").fillna(0).astype(int)
     return table[sorted(table, key=rank)].rename(columns=STATUS_NAMES)
@@ -58,7 +56,7 @@ def problems(results: Results) -> pd.DataFrame:
     ]
     rows = pd.concat(parts, ignore_index=True)
     rows["reason"] = _reasons(results, rows)
-    rows = rows[rows.variable.isin(_COUNTED) | (rows.reason != "")]
+    rows = rows[rows.variable.isin(COUNTED) | (rows.reason != "")]
     rows = rows.sort_values("status", key=lambda status: -rank(status), kind="stable")
     return rows.assign(status=rows.status.map(STATUS_NAMES))
 

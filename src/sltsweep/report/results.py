@@ -12,13 +12,13 @@ import xarray as xr
 from sltsweep.estimate.checks import rank
 from sltsweep.estimate.limit import LEVEL_DECADES
 from sltsweep.estimate.variables import SHAPE_VARIABLES, Status
-from sltsweep.plan.estimators import CELL_VARIABLES
+from sltsweep.plan.estimators import CELL_VARIABLES, COUNTED, USUAL_VARIABLES
 from sltsweep.report.models import GRID, SIZES, Models
 from sltsweep.theory.table import THEORY_VARIABLES
 
 # The keys of a row, and of the rows that differ only in H and n.
 SHAPE, PAIR = ["model", *SIZES], ["model", "M", "N"]
-STATUSES = ["G1_status", "F1_status", "G2_status", "F2_status"]
+STATUSES = [f"{name}_status" for name in COUNTED if f"{name}_dof" in CELL_VARIABLES]
 _PARTS = [f"G{i}_{part}" for i in (1, 2) for part in "fnr"]
 _TIMES_N = ["G1", "G2", "G1_n", "G2_n", "G1_r", "G2_r", "G1_upper", "G1_lower", "G1_spectral"]
 _TIMES_N += ["G_kernel"]
@@ -37,7 +37,7 @@ STATUS_OF |= {f"n{name}": STATUS_OF[name] for name in _TIMES_N}
 
 @dataclass(frozen=True)
 class Results:
-    """Every variable is a column, NaN if the cube lacks it; nG1 is n·G1, and so on.
+    """Every usual variable is a column, NaN if the cube lacks it; nG1 is n·G1, and so on.
 
     Rows also have their model's `model_name`, which is empty without an axis, and its `depth`,
     `has_teacher` and `is_plain`.
@@ -62,7 +62,7 @@ class Results:
         statuses = [cube[name] for name in STATUSES if name in cube]
         asked = [status.notnull() & (status != Status.NOT_REQUESTED) for status in statuses]
         requested = _any(cube, [*axes, *GRID], asked)
-        names = [name for name in CELL_VARIABLES if name not in _PRODUCTS]
+        names = [name for name in CELL_VARIABLES if name in USUAL_VARIABLES or name in cube]
         cells = _rows(cube, axes, GRID, requested, names).rename(columns={"n_train": "n"})
         cells = cells.assign(**{name: cells.n * cells[of] for name, of in _PRODUCTS.items()})
 

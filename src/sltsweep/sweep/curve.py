@@ -10,7 +10,7 @@ from sltsweep.model.axes import SHAPE_DIMENSIONS
 from sltsweep.plan.study import Outcome, Study, forecast, run_here
 from sltsweep.plan.task import Task
 from sltsweep.plan.warm_up import warm_up
-from sltsweep.sweep.config.blocks import COMPUTABLE
+from sltsweep.sweep.config.blocks import BY_DEFAULT
 from sltsweep.sweep.config.grid import Grid
 from sltsweep.sweep.config.schema import parse_config
 from sltsweep.sweep.cube.tally import Tally
@@ -26,7 +26,7 @@ def learning_curve(
     n: float | Sequence[float] | dict[str, float],
     precision: float = 0.02,
     seed: int = 0,
-    compute: Sequence[str] = COMPUTABLE,
+    compute: Sequence[str] = BY_DEFAULT,
     **settings: Any,
 ) -> xr.Dataset:
     """The cube's variables for one shape, over `n_train`. Nothing is written to disk.

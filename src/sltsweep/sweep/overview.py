@@ -34,6 +34,10 @@ def describe_plan(config: Config) -> str:
         "bounds": f"{grid.wants_bounds.sum():,} shapes",
         "single-layer": f"{sum(len(study.single_layer) for study in studies):,} cells",
         "hierarchical": f"{sum(len(study.hierarchical) for study in studies):,} cells",
+        **{
+            word: f"{sum(len(study.asked(word)) for study in studies):,} cells"
+            for word in grid.requested
+        },
         "done": f"{len(costs) - len(work):,} of {len(costs):,} measured shapes",
         "CPU in all": _hours(sum(cost.seconds for cost in costs.values())),
         "CPU left": _hours(sum(cost.seconds for cost in work.values())),

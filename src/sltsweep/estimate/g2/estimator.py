@@ -92,7 +92,7 @@ class G2Estimator(ABC):
 
     def _summary(self, data: DataSet, chains: list[Chain], rng: Generator) -> Record:
         F, slope = data.best_fit_terms(data.ladder)
-        record = _chain_summary(chains, self.plan.carrying)
+        record = chain_summary(chains, self.plan.carrying)
         record["means"][..., LAMBDA] -= slope[:, None]
         # Each chain's mean of g = f − f₀. Their product has no bias from the chains' noise.
         first, second = (data.noise - chain.means[:, :-1] for chain in chains)
@@ -101,12 +101,12 @@ class G2Estimator(ABC):
         if self.plan.faint:
             record["energy_gap"] = 0.5 * (first**2 - second**2).sum(axis=(1, 2))
         if self.plan.whole_ladder:
-            record |= _ladder_summary(chains)
+            record |= ladder_summary(chains)
             record["bridged"] -= F
         return record | self.of_chains(data, chains, energy, rng)
 
 
-def _chain_summary(chains: list[Chain], carrying: tuple[int, ...]) -> Record:
+def chain_summary(chains: list[Chain], carrying: tuple[int, ...]) -> Record:
     trace = np.array([chain.trace for chain in chains])
     _, rungs, draws, columns = trace.shape
     halves = trace.reshape(2, rungs, 2, draws // 2, columns).swapaxes(0, 1)
@@ -123,7 +123,7 @@ def _chain_summary(chains: list[Chain], carrying: tuple[int, ...]) -> Record:
     }
 
 
-def _ladder_summary(chains: list[Chain]) -> Record:
+def ladder_summary(chains: list[Chain]) -> Record:
     # F at the lowest rung is log⟨1/likelihood⟩, and exchanges bridge each rung to the next.
     first = -np.concatenate([chain.trace[0, :, LOG_LIKELIHOOD] for chain in chains])
     lowest = np.logaddexp.reduce(first) - np.log(len(first))

@@ -22,7 +22,7 @@ from sltsweep.sample.ladder import at_rung
 
 # A mixture's bias falls like 1/draws only once doubling them changes KL by less than this, in
 # nats. At (30, 30, 30), n = 100, a change of 0.8 leaves a bias of over 5.
-_OVERLAP = 0.05
+OVERLAP = 0.05
 
 
 @dataclass(frozen=True)
@@ -78,11 +78,11 @@ class Mixture(G2Estimator):
     def read(self, found: Replicates, ns: Array) -> Reading:
         samples = with_fitted_controls(found, found.values[:, -1:] + found.mixed("excess")[:, None])
         step, overlap = found.mixed("jackknife")[:, None], abs(found.mixed("overlap").mean())
-        enough = may_be_zero(step, found.precision / 3 * found.size[-1]) & (overlap <= _OVERLAP)
+        enough = may_be_zero(step, found.precision / 3 * found.size[-1]) & (overlap <= OVERLAP)
         check = Check(enough, Status.UNCONVERGED, "the predictive mixture has too few draws")
         reading, design = found.reading(ns), step.mean(axis=0)
         allowed = DESIGN_SHARE * found.precision * abs(samples.mean())
-        needed = max(abs(design[0]) / allowed, overlap / _OVERLAP)
+        needed = max(abs(design[0]) / allowed, overlap / OVERLAP)
         unmixed = np.abs(reading) @ found.unmixed
         return Reading(samples, design, reading != 0, unmixed, [check], draws_needed=needed)
 

@@ -10,6 +10,7 @@ from pydantic import PlainSerializer, PlainValidator, field_validator, model_val
 
 from sltsweep.model.limits import N_LIMIT, largest_n, least_n
 from sltsweep.model.problem import Model, Shape
+from sltsweep.plan.estimators import ON_REQUEST
 from sltsweep.sweep.config.numbers import (
     Wholes,
     as_list,
@@ -21,7 +22,8 @@ from sltsweep.sweep.config.numbers import (
 from sltsweep.sweep.config.section import Section
 
 SCHEMES = ("single_layer", "hierarchical")
-COMPUTABLE = ("bounds", *SCHEMES)
+BY_DEFAULT = ("bounds", *SCHEMES)
+COMPUTABLE = (*BY_DEFAULT, *ON_REQUEST)
 
 BLOCK_LIMIT = 10**5
 WRITTEN_LIMIT = 10**7
@@ -46,7 +48,7 @@ class Block(Section):
     N: Size
     H: Width
     n: SampleSize = ()
-    compute: tuple[str, ...] = COMPUTABLE
+    compute: tuple[str, ...] = BY_DEFAULT
 
     @field_validator("compute", mode="before")
     @classmethod
@@ -59,9 +61,9 @@ class Block(Section):
 
     @model_validator(mode="after")
     def _can_be_measured(self) -> Self:
-        if self.schemes and not self.n:
+        if self.measured and not self.n:
             raise ValueError("'n' is missing. Give it, or write 'compute: [bounds]'")
-        if self.schemes and self.M[-1] > MEASURED_M_LIMIT:
+        if self.measured and self.M[-1] > MEASURED_M_LIMIT:
             raise ValueError(
                 f"M = {self.M[-1]:,} is past the limit of {MEASURED_M_LIMIT:,} for a measurement. "
                 "Give it a block with 'compute: [bounds]'"
@@ -69,8 +71,8 @@ class Block(Section):
         return self
 
     @property
-    def schemes(self) -> tuple[str, ...]:
-        return tuple(name for name in self.compute if name in SCHEMES)
+    def measured(self) -> tuple[str, ...]:
+        return tuple(name for name in self.compute if name != "bounds")
 
     @property
     def shape_count(self) -> int:
@@ -102,7 +104,7 @@ def check_size(blocks: Sequence[Block], models: int) -> None:
     *sizes, ns = (len(union(blocks, key)) for key in "MNHn")
     shapes = models * math.prod(sizes)
     asked = models * sum(block.shape_count for block in blocks)
-    measured = models * sum(block.shape_count * len(block.n) for block in blocks if block.schemes)
+    measured = models * sum(block.shape_count * len(block.n) for block in blocks if block.measured)
     of_all = f" of {models:,} models" if models > 1 else ""
     for size, limit, what in (
         (ns, N_VALUES_LIMIT, "values of n"),
@@ -117,12 +119,12 @@ def check_size(blocks: Sequence[Block], models: int) -> None:
 
 def largest_measured(blocks: Sequence[Block]) -> dict[Shape, int]:
     """For the largest shape of each block that is measured, the largest n."""
-    measured = sorted((block for block in blocks if block.schemes), key=lambda block: block.n[-1])
+    measured = sorted((block for block in blocks if block.measured), key=lambda block: block.n[-1])
     return {Shape(block.M[-1], block.N[-1], block.H[-1]): block.n[-1] for block in measured}
 
 
 def least_measured(blocks: Sequence[Block]) -> float:
-    return min((block.n[0] for block in blocks if block.schemes), default=math.inf)
+    return min((block.n[0] for block in blocks if block.measured), default=math.inf)
 
 
 def n_past_rounding(model: Model, least: float, largest: dict[Shape, int]) -> str | None:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from sltsweep.model.axes import SHAPE_DIMENSIONS, Coordinate, coordinate, label
 from sltsweep.model.problem import Model, Shape
+from sltsweep.plan.estimators import ON_REQUEST
 from sltsweep.plan.study import Study
 from sltsweep.sweep.config.blocks import SCHEMES
 from sltsweep.sweep.config.schema import Config
@@ -24,6 +25,8 @@ class Grid:
         self.listed = {name: list(map(coordinate, each)) for name, each in config.listed.items()}
         self.sizes = [np.array(config.axis(key), dtype=np.int64) for key in SHAPE_DIMENSIONS]
         self.n_train = np.unique([float(n) for n in config.axis("n")])
+        words = {word for block in config.grid for word in block.compute}
+        self.requested = [word for word in ON_REQUEST if word in words]
         self.dimensions = (*self.listed, *SHAPE_DIMENSIONS)  # those of a place
         self.extent = (*map(len, self.listed.values()), *map(len, self.sizes))
         self._indexes = [{at: i for i, at in enumerate(each)} for each in self.listed.values()]
@@ -43,7 +46,8 @@ class Grid:
         """One for each model and each shape that is measured, in the cube's order."""
         config = self.config
         single_layer, hierarchical = map(self._asked, SCHEMES)
-        shapes = sorted({*single_layer, *hierarchical})
+        requests = {word: self._asked(word) for word in self.requested}
+        shapes = sorted({*single_layer, *hierarchical}.union(*requests.values()))
         return {
             (*at.values(), *shape): Study(
                 model=model,
@@ -55,6 +59,7 @@ class Grid:
                 budget=config.budget,
                 free_energy=config.free_energy,
                 draws=config.draws,
+                requests=tuple((word, ns[shape]) for word, ns in requests.items() if shape in ns),
             )
             for model, at in zip(self.models, map(self.of_model, self.models), strict=True)
             for shape in shapes
@@ -79,11 +84,11 @@ class Grid:
         sizes = zip(self.sizes, study.shape, strict=True)
         return (*(index[at] for index, at in listed), *(int(s.searchsorted(k)) for s, k in sizes))
 
-    def _asked(self, scheme: str) -> dict[Shape, tuple[float, ...]]:
+    def _asked(self, word: str) -> dict[Shape, tuple[float, ...]]:
         """The n of each shape."""
         lists: dict[Shape, list[tuple[float, ...]]] = defaultdict(list)
         for block in self.config.grid:
-            if scheme in block.schemes:
+            if word in block.compute:
                 ns = tuple(sorted({float(n) for n in block.n}))
                 for shape in map(Shape._make, product(block.M, block.N, block.H)):
                     lists[shape].append(ns)

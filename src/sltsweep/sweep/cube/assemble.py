@@ -5,14 +5,14 @@ import warnings
 from pathlib import Path
 from urllib.parse import quote
 
-import xarray as xr
 from zarr.errors import ZarrUserWarning
 
-from sltsweep.estimate.variables import WEIGHT_DIMENSIONS, Status
+from sltsweep.estimate.variables import Status
 from sltsweep.model.axes import spelled
 from sltsweep.plan.study import Outcome, Study
 from sltsweep.sweep.config.grid import Grid
 from sltsweep.sweep.config.schema import Config
+from sltsweep.sweep.cube.draws import draws_tree
 from sltsweep.sweep.cube.summary import SummaryWriter
 from sltsweep.sweep.cube.tally import Tally
 from sltsweep.sweep.cube.writer import CubeWriter
@@ -20,6 +20,8 @@ from sltsweep.sweep.execute.runs import results_folder, store_folder
 from sltsweep.sweep.files import replacing
 from sltsweep.sweep.store.replay import Replay
 from sltsweep.sweep.store.store import Store
+
+_TABLE_LIMIT = 2 * 10**7  # pointwise log-likelihoods of one cell, which take 160 MB
 
 
 def assemble(grid: Grid, store: Store, folder: Path) -> Tally:
@@ -55,23 +57,17 @@ def assemble_partial(config: Config) -> tuple[Path, Tally]:
 
 def _write_draws(grid: Grid, study: Study, outcome: Outcome, folder: Path) -> None:
     for n, draws in outcome.draws.items():
-        posterior = xr.Dataset(
-            {
-                name: (("chain", "draw", *WEIGHT_DIMENSIONS[name]), values)
-                for name, values in draws.items()
-            },
-            attrs={
-                **grid.coordinates(study),
-                "n_train": float(n),
-                "status": Status(outcome.cells["draws_status"][study.ns.index(n)]).name.lower(),
-                "reason": outcome.reasons.get(("draws", n), ""),
-            },
-        )
-        posterior = posterior.assign_coords({d: range(size) for d, size in posterior.sizes.items()})
+        tree = draws_tree(study.problem, draws, _TABLE_LIMIT)
+        tree["posterior"].attrs = {
+            **grid.coordinates(study),
+            "n_train": float(n),
+            "status": Status(outcome.cells["draws_status"][study.ns.index(n)]).name.lower(),
+            "reason": outcome.reasons.get(("draws", n), ""),
+        }
         path = folder / _draws_name(grid, study, n)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Consolidated metadata", ZarrUserWarning)
-            xr.DataTree.from_dict({"posterior": posterior}).to_zarr(path)
+            tree.to_zarr(path)
 
 
 def _draws_name(grid: Grid, study: Study, n: float) -> str:

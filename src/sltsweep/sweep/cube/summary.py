@@ -10,7 +10,7 @@ import numpy as np
 from sltsweep.compiled import Array
 from sltsweep.estimate.variables import SHAPE_VARIABLES, Variable
 from sltsweep.model.axes import CELL_DIMENSIONS, Coordinate
-from sltsweep.plan.estimators import CELL_VARIABLES
+from sltsweep.plan.estimators import CELL_VARIABLES, requested_variables
 from sltsweep.plan.study import Outcome, Study
 from sltsweep.sweep.config.grid import Grid
 from sltsweep.sweep.cube.products import PRODUCT_VARIABLES, products
@@ -22,7 +22,6 @@ _CELL_COLUMNS = [
     for name in names
     for part in parts
 ] + ["F2_status", "F1_status", "G2_rhat", "G2_ess", "G1_dof", "G2_dof", "F1_dof", "F2_dof"]
-_MEASURED_COLUMNS = [*PRODUCT_VARIABLES, *_CELL_COLUMNS, *SHAPE_VARIABLES]
 _ROWS_AT_A_TIME = 2**16
 
 
@@ -32,10 +31,10 @@ class SummaryWriter:
         self._without_row = grid.wants_bounds.copy()
         listed = [np.array(list(map(_inert, each)), dtype=object) for each in grid.listed.values()]
         self._axes = [*listed, *grid.sizes]
+        self._of_cell = [*_CELL_COLUMNS, *requested_variables(grid.requested)]
+        self._measured = [*PRODUCT_VARIABLES, *self._of_cell, *SHAPE_VARIABLES]
         self._csv = csv.writer(file, lineterminator="\n")
-        self._csv.writerow(
-            [*grid.listed, *CELL_DIMENSIONS, *_MEASURED_COLUMNS, *theory, "problems"]
-        )
+        self._csv.writerow([*grid.listed, *CELL_DIMENSIONS, *self._measured, *theory, "problems"])
 
     def add(self, study: Study, outcome: Outcome, flaws: Sequence[Flaw]) -> None:
         position = self._grid.position(study)
@@ -44,7 +43,7 @@ class SummaryWriter:
         ns = np.array(study.ns)
         cells = {
             name: outcome.cells.get(name, np.full(len(ns), CELL_VARIABLES[name].absent))
-            for name in _CELL_COLUMNS
+            for name in self._of_cell
         }
         columns = [_numbers(ns), *map(_numbers, products(study, outcome).values())]
         columns += [_fields(CELL_VARIABLES[name], values) for name, values in cells.items()]
@@ -66,7 +65,7 @@ class SummaryWriter:
             at = np.unravel_index(left[start : start + _ROWS_AT_A_TIME], self._grid.extent)
             heads = [axis[i].tolist() for axis, i in zip(self._axes, at, strict=True)]
             blank = [None] * len(at[0])
-            unmeasured = [blank] * (1 + len(_MEASURED_COLUMNS))
+            unmeasured = [blank] * (1 + len(self._measured))
             theory = [_numbers(values[at]) for values in self._theory.values()]
             self._csv.writerows(zip(*heads, *unmeasured, *theory, blank, strict=True))
 

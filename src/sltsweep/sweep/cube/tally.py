@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from sltsweep.estimate.variables import Status
 from sltsweep.model.axes import Coordinate, label
+from sltsweep.plan.estimators import COUNTED
 from sltsweep.plan.study import Outcome, Study
 from sltsweep.sweep.config.grid import Grid
 from sltsweep.sweep.store.frames import digest_of
@@ -21,7 +22,6 @@ _WORST_FIRST = (
     Status.NOT_LEVELLED,
     Status.PENDING,
 )
-_ALWAYS_COUNTED = ("G1", "F1", "G2", "F2", "draws", "lambda_measured")
 # Finished, but short of ok. A curve that is not level is no fault, and is only counted.
 SHORT_OF_OK = _WORST_FIRST[1:5]
 
@@ -47,8 +47,7 @@ class Tally:
         """Returns all of the study's flaws, kept or not."""
         found, coordinates = [], self._grid.coordinates(study)
         for variable, n, status in _statuses(study, outcome):
-            # Others have a reason only where they do not simply share one that is listed.
-            if variable not in _ALWAYS_COUNTED and (variable, n) not in outcome.reasons:
+            if variable not in COUNTED and (variable, n) not in outcome.reasons:
                 continue
             if status != Status.NOT_REQUESTED:
                 self.counts[variable][status] += 1

@@ -23,7 +23,7 @@ from sltsweep.estimate.variables import (
     Variable,
 )
 from sltsweep.model.axes import CELL_DIMENSIONS, COMPANIONS, LONG_NAMES, MODEL_AXES, coordinate
-from sltsweep.plan.estimators import CELL_VARIABLES
+from sltsweep.plan.estimators import USUAL_VARIABLES, requested_variables
 from sltsweep.plan.study import Outcome, Study
 from sltsweep.sweep.config.grid import Grid
 from sltsweep.sweep.cube.products import PRODUCT_VARIABLES, products
@@ -46,9 +46,8 @@ class CubeWriter:
         self._block = _chunk(grid.extent, _BLOCK_CELLS // max(1, ns))
         cells, cell_chunk = (*grid.extent, ns), (*self._block, max(1, ns))
         self._cube, self._replicates = self._start(cube), self._start(replicates)
-        self._cells = self._declare(
-            self._cube, CELL_VARIABLES | PRODUCT_VARIABLES, cells, cell_chunk
-        )
+        variables = USUAL_VARIABLES | PRODUCT_VARIABLES | requested_variables(grid.requested)
+        self._cells = self._declare(self._cube, variables, cells, cell_chunk)
         self._shapes = self._declare(self._cube, SHAPE_VARIABLES, grid.extent, self._block)
         self._by_replicate = self._declare(
             self._replicates, REPLICATE_VARIABLES, (*cells, 0), (*cell_chunk, _REPLICATE_CHUNK)

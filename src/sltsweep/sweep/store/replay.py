@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from sltsweep.estimate.variables import Status
+from sltsweep.plan.estimators import requested_statuses
 from sltsweep.plan.rounds import Result, in_stages
 from sltsweep.plan.study import Outcome, Study, measure
 from sltsweep.plan.task import Failure, Task
@@ -74,6 +75,7 @@ def describe(error: BaseException) -> str:
 def _failed(study: Study, reason: str) -> Outcome:
     asked = {"G1": study.single_layer, "F1": study.single_layer, "G2": study.hierarchical}
     asked["F2"] = study.hierarchical if study.free_energy else ()
+    asked |= {name: ns for word, ns in study.requests for name in requested_statuses(word)}
     return Outcome(
         cells={
             f"{name}_status": np.where(np.isin(study.ns, ns), Status.FAILED, Status.NOT_REQUESTED)
