@@ -36,7 +36,7 @@ def test_keys_are_pinned():
         ),
     }
     for expected, recipe in recipes.items():
-        assert key(recipe) == f"method=2 {expected.format(shape)} seed=7 replicates=8+4"
+        assert key(recipe) == f"method=3 {expected.format(shape)} seed=7 replicates=8+4"
 
 
 def test_every_key_of_the_model_is_pinned():

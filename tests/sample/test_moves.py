@@ -10,12 +10,12 @@ from studies import assert_mean
 from sltsweep.model.network import Network
 from sltsweep.model.problem import Model, Problem, Shape
 from sltsweep.sample.moves.aligned import Shift
-from sltsweep.sample.moves.basis_hmc import BasisChange, exponentiate
+from sltsweep.sample.moves.basis_hmc import BasisChange, OffsetChange, exponentiate
 from sltsweep.sample.moves.deep_basis import DeepBasisChange
 from sltsweep.sample.moves.gibbs import Gibbs
 from sltsweep.sample.moves.layers import Layers
 from sltsweep.sample.moves.newton import Newton
-from sltsweep.sample.moves.radial_hmc import Radial
+from sltsweep.sample.moves.radial_hmc import HeldRadial, Radial
 from sltsweep.sample.moves.signs import Signs
 from sltsweep.sample.moves.singular import Singular
 from sltsweep.sample.moves.stretch import Stretch
@@ -67,8 +67,14 @@ CASES = {
     "units": (Units(2, 3, 0.5), Model(), (3, 2)),
     "basis": (BasisChange(4, inputs=True), Model(), (3, 2)),
     "inner basis": (BasisChange(4), Model(), (2, 3)),
-    "offsets": (BasisChange(4, inputs=True, offsets=True), Model(), (3, 2)),
-    "shift": (Shift(4), Model(), (3, 2)),
+    "basis unless aligned": (BasisChange(4, True, beside_offsets=True), Model(), (3, 2)),
+    "offsets": (OffsetChange(4), Model(), (2, 2)),
+    "held radial": (HeldRadial(4), Model(), (3, 2)),
+    "held newton": (Newton(1, held=2), Model(), (3, 2)),
+    "spare radial": (Radial(4, spare=True), Model(), (4, 2)),
+    "spare basis": (BasisChange(4, True, spare=True), Model(), (4, 2)),
+    "spare singular": (Singular(3, spare=True), Model(), (4, 3)),
+    "shift": (Shift(4), Model(), (2, 2)),
     "singular": (Singular(3), Model(), (4, 3)),
     "signs": (Signs(1), Model("relu"), (5, 1)),
     "gibbs": (Gibbs(2), LINEAR, (3, 2)),
@@ -97,6 +103,8 @@ def test_move_keeps_the_posterior(name, tau):
     one_layer, size = model.depth == 1, problem.b_shape
     work, pivot = make_workspace(*size, 2, 6, one_layer, one_layer), 0.5 * rng.standard_normal(size)
     moves, steps, network = moves_of(settings), first_steps(), problem.network
+    if name.startswith(("held", "spare")):
+        pivot[2:] = 0
 
     def summary(target, b):
         layers = np.log(np.add.reduceat((b**2).sum(axis=0), np.cumsum((0, *problem.fan_ins[:-1]))))

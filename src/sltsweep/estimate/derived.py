@@ -8,12 +8,13 @@ from sltsweep.estimate.variables import Status
 
 
 def add_gap(cells: dict[str, Array]) -> None:
-    """G1 has the labels' noise integrated out, so sharing data with G2 would cancel nothing."""
+    """The difference of the two runs or, where that errs more, of both schemes on G2's data."""
     if "G1_status" in cells and "G2_status" in cells:
         cells["G_gap_status"] = worse(cells["G1_status"], cells["G2_status"])
     if "G1" in cells and "G2" in cells:
-        cells["G_gap"] = cells["G1"] - cells["G2"]
-        cells["G_gap_se"] = np.hypot(cells["G1_se"], cells["G2_se"])
+        gap, se = cells["G1"] - cells["G2"], np.hypot(cells["G1_se"], cells["G2_se"])
+        paired, paired_se = _with_error(cells, "G2_paired_gap", gap)
+        cells["G_gap"], cells["G_gap_se"] = np.where(paired_se < se, [paired, paired_se], [gap, se])
 
 
 def add_decomposition(cells: dict[str, Array], narrow: dict[str, Array], teacher: bool) -> None:

@@ -53,7 +53,7 @@ def along_paths(
     estimator: G2Estimator, found: Replicates, weighing: Weighing, ns: Array
 ) -> Measured:
     F, reading = weighing.free_energy(), found.reading(ns)
-    F = replace(F, samples=F.samples + found.half_control @ reading.T)
+    F = replace(F, samples=estimator.controlled_free_energy(found, F.samples))
     terms = estimator.design_terms(found, ns, F.mean)
     checks, design = [*terms.checks, weighing.check], np.hypot(terms.design, terms.misfit)
     size = np.abs(F.mean + ns * found.misfit)

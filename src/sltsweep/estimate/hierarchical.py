@@ -6,6 +6,7 @@ import numpy as np
 
 from sltsweep.compiled import Array, Mask
 from sltsweep.estimate.checks import Check, judge
+from sltsweep.estimate.convergence import RHAT_LIMIT
 from sltsweep.estimate.crowding import CROWDED_SHARE
 from sltsweep.estimate.estimate import FREE_ENERGY_SLACK, Estimate
 from sltsweep.estimate.findings import Assessment, Findings, Remedy
@@ -18,6 +19,7 @@ from sltsweep.estimate.replicates import Replicates
 from sltsweep.estimate.transition import find_transitions
 from sltsweep.estimate.variables import Design, Status
 from sltsweep.inference.record import Record
+from sltsweep.inference.sampling import MOST_LENGTH
 from sltsweep.sample.trace import FEATURES, LAMBDA, LOG_SCALE
 
 _UNMIXED_SLACK = 5  # times the target, which takes a twenty-fifth of the data sets
@@ -82,6 +84,11 @@ def _ask_for_more(
         _MORE * (mixed & ~value.agreeing.passed).any(),
     )
     unmixed = value.short or not all(check.passed.all() for check in value.chains)
+    # Longer chains lower R-hat² − 1 in proportion, at best. Where the longest would not do, and
+    # nothing graver is amiss, they would only use up the budget.
+    reachable = (RHAT_LIMIT**2 - 1) * 3 ** (MOST_LENGTH - found.plan.effort.length)
+    if kept.all() and found.weighing and np.max(found.rhat) ** 2 - 1 > reachable:
+        unmixed = value.short
     wishes = [
         (value.coarse.any() and found.plan.drawn, Remedy.FINER),  # another estimator comes first
         (unmixed, Remedy.LONGER),
@@ -100,6 +107,8 @@ def _add_error(
     whole = _with_misfit(rest, found.misfit, found.misfit_se)
     checks = [*G.chains, *G.design, G.agreeing]
     kept = findings.add_checked("G2", whole, [*checks, whole.precise(precision)]).kept
+    if G.gap:
+        findings.add("G2_paired_gap", G.gap.scaled(1 / ns), kept)
     if not plan.problem.zero_truth:
         findings.set_status("E2", [*checks, rest.precise(precision)])
         findings.add("E2", rest, kept)

@@ -52,7 +52,8 @@ class Replicates:
         self.checks = agreement(self.means, within, self._weighted(self.by_phase), target)
         found, mass = [], self.weights.mean(axis=0)
         for phase in sorted(np.flatnonzero(~(mass < _LEAST_MASS)), key=lambda phase: -mass[phase]):
-            rows = self.sampled[:, phase]
+            # A path that has no weight on a data set may have ended anywhere.
+            rows = ~(self.weights[:, phase] < _LEAST_MASS)
             own = {name: self.record[name][rows, phase] for name in ("means", "within", "step")}
             found.append(mixing(own, self.plan.schedule.draws, self.by_phase[rows, phase], target))
             self.checks += found[-1].checks

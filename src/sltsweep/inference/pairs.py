@@ -15,7 +15,7 @@ from numpy.random import Generator
 from sltsweep.compiled import Array, Mask
 from sltsweep.inference.data_set import DataSet
 from sltsweep.inference.record import Checkpoint, Record
-from sltsweep.inference.sampling import ALIGNED, ALONG_N, ALONG_TAU, Sampling
+from sltsweep.inference.sampling import ALONG_N, ALONG_TAU, Sampling
 from sltsweep.inference.stages import CHAIN, SUMMARY, WALKER, Sampler, Stage
 from sltsweep.sample.chain import Chain
 from sltsweep.sample.trace import FEATURES, LAMBDA, LOG_SCALE
@@ -73,9 +73,8 @@ def _choose(ends: list[Record]) -> _Choice:
     phase = np.arange(len(ends))
     for which in range(len(ends)):
         alike = [other for other in set(phase[:which]) if not _apart(visits[[other, which]])]
-        if which == ALIGNED:  # it may look saturated in all else
-            least = alignment[which] - _MORE_ALIGNED
-            alike = [other for other in alike if alignment[other] > least]
+        # Aligned units may look saturated in all else.
+        alike = [other for other in alike if np.ptp(alignment[[other, which]]) < _MORE_ALIGNED]
         phase[which] = min(alike, default=which)
     F, errors = integrals[:, 0], np.linalg.norm(integrals[:, 1:], axis=1)
     nats, times, percent = _LOSES_BY

@@ -10,6 +10,7 @@ from sltsweep.sample.chain import Schedule
 from sltsweep.sample.visit import Moves
 
 PATH_VISITS = 4  # of each rung: one to arrive, and three that count
+MOST_LENGTH = 3
 ALONG_N, ALONG_TAU, ALIGNED = range(3)
 
 

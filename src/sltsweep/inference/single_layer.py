@@ -14,19 +14,10 @@ def drawn_replicate(
     problem: Problem, design: Drawn, test_rule: Rule, population: Rule, rng: Generator
 ) -> Record:
     """`population` serves the noise-free fit of eq. 21."""
-    (_, N, H), b = problem.shape, rng.standard_normal(problem.b_shape)
+    b, N = rng.standard_normal(problem.b_shape), problem.shape.N
     points, test = design.points(rng), test_rule.points(rng)
     D, truth = problem.features(b, test.x), problem.truth(test.x)
-    fit = _noise_free_fit(problem, design.n, b, points)
-    part, square = fit.factor.T @ (fit.factor @ D), np.vdot(fit.factor, fit.factor)
-    solved, inverse_trace = (part, square) if design.size >= H else (D - part, H - square)
-    V1, V2 = (D * solved).sum(axis=0), (solved**2).sum(axis=0)
-    bias = ((fit.mu.T @ D - truth) ** 2).sum(axis=0)
-    record = {
-        "G": gaussian_divergence(N, V1, V2, bias) @ test.weight,
-        "F": 0.5 * N * (inverse_trace - H) - fit.log_likelihood,  # eq. 31
-        "features": H - inverse_trace,
-    }
+    record, V1, V2 = _without_noise(problem, design.n, b, points, D, truth, test.weight)
     if problem.zero_truth:
         record["upper"] = 0.5 * N * V1 @ test.weight  # eq. 33
         record["lower"] = 0.5 * N * (V1 - V1**2 / 2 - V2) @ test.weight  # eq. 34
@@ -34,6 +25,33 @@ def drawn_replicate(
         ideal = _noise_free_fit(problem, design.n, b, population.points(rng))
         record["approximation"] = 0.5 * np.sum((ideal.mu.T @ D - truth) ** 2 * test.weight)
     return {name: np.array([value]) for name, value in record.items()}
+
+
+def scaled_error_and_free_energy(
+    problem: Problem, design: Drawn, test: Points, rng: Generator
+) -> Array:
+    """n·G1 and F1 from one new b and new inputs."""
+    b, truth = rng.standard_normal(problem.b_shape), problem.truth(test.x)
+    D, points = problem.features(b, test.x), design.points(rng)
+    record = _without_noise(problem, design.n, b, points, D, truth, test.weight)[0]
+    return np.array([design.n * record["G"], record["F"]])
+
+
+def _without_noise(
+    problem: Problem, n: int, b: Array, points: Points, D: Array, truth: Array, weight: Array
+) -> tuple[dict[str, float], Array, Array]:
+    """Also V₁ and V₂, from the features D, the truth and the weights of the test points."""
+    (_, N, H), fit = problem.shape, _noise_free_fit(problem, n, b, points)
+    part, square = fit.factor.T @ (fit.factor @ D), np.vdot(fit.factor, fit.factor)
+    solved, inverse_trace = (part, square) if len(points.weight) >= H else (D - part, H - square)
+    V1, V2 = (D * solved).sum(axis=0), (solved**2).sum(axis=0)
+    bias = ((fit.mu.T @ D - truth) ** 2).sum(axis=0)
+    record = {
+        "G": float(gaussian_divergence(N, V1, V2, bias) @ weight),
+        "F": 0.5 * N * (inverse_trace - H) - fit.log_likelihood,  # eq. 31
+        "features": H - inverse_trace,
+    }
+    return record, V1, V2
 
 
 def gaussian_divergence(N: int, V1: Array, V2: Array, bias: Array) -> Array:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
-from scipy.special import roots_legendre
+from scipy.special import logsumexp, ndtr, ndtri, roots_legendre, softmax
 from scipy.stats import qmc
 
 from sltsweep.compiled import Array
@@ -92,11 +92,34 @@ class Sobol:
     exact = False
 
     def points(self, rng: Generator) -> Points:
+        return equally_weighted(self.inputs.quantile(self._in_unit_cube(rng)))
+
+    def _in_unit_cube(self, rng: Generator) -> Array:
         shift = rng.integers(2**30, size=(self.M, 1))
         unit = ((_sobol_digits(self.M, self.size) ^ shift) + 0.5) / 2**30
         if self.halved:
             unit[0] = (1 + unit[0]) / 2
-        return equally_weighted(self.inputs.quantile(unit))
+        return unit
+
+
+@dataclass(frozen=True)
+class Tailed(Sobol):
+    """Half of the points lie further out, with less weight: as far as the last of n inputs do.
+
+    Their normal scores are stretched. A weight is the ratio of q(x) to the density of all points.
+    """
+
+    n: float
+
+    def points(self, rng: Generator) -> Points:
+        # A half-space of mass 1/n begins at the score √(2 log n).
+        stretches = (1 + 1.5 * math.log(1 + self.n) / self.M) ** (np.arange(-3, 5).clip(0) / 8)
+        z = ndtri(self._in_unit_cube(rng)) * stretches[8 * np.arange(self.size) // self.size]
+        excess = np.outer(1 - stretches**-2, (z**2).sum(axis=0) / 2)
+        weight = softmax(-logsumexp(excess - self.M * np.log(stretches)[:, None], axis=0))
+        if self.inputs.symmetric:  # the upper tail would round to 1
+            return Points(-np.sign(z) * self.inputs.quantile(ndtr(-np.abs(z))), weight)
+        return Points(self.inputs.quantile(np.minimum(ndtr(z), 1 - 2.0**-53)), weight)
 
 
 @dataclass(frozen=True)
@@ -116,8 +139,11 @@ class AllRows:
 Rule = Gauss | Sobol | AllRows  # for q(x). If `exact`, more points would change nothing.
 
 
-def rule(problem: Problem, nodes: float, points: int) -> Rule:
-    """`nodes` Gauss nodes a half, at the paper's scales, where they serve; else `points`."""
+def rule(problem: Problem, nodes: float, points: int, reach: float = 0.0) -> Rule:
+    """`nodes` Gauss nodes a half, at the paper's scales, where they serve; else `points`.
+
+    With a `reach`, those go as far out as that many inputs do.
+    """
     model, M = problem.model, problem.shape.M
     if isinstance(model.inputs, Table):
         return AllRows(model.inputs)
@@ -130,6 +156,8 @@ def rule(problem: Problem, nodes: float, points: int) -> Rule:
         if model.sigma.straightens:
             panels = 1 + math.ceil(math.log(steepness, _PANEL_RATIO))
             return Gauss(math.ceil(nodes), problem.odd, panels)
+    if reach:
+        return Tailed(model.inputs, M, points, problem.odd, reach)
     return Sobol(model.inputs, M, points, problem.odd)
 
 

@@ -16,12 +16,13 @@ from sltsweep.estimate.variables import HIERARCHICAL_VARIABLES
 from sltsweep.inference.data_set import DataSet
 from sltsweep.inference.pairs import next_stages
 from sltsweep.inference.record import Checkpoint, Record
+from sltsweep.inference.sampling import MOST_LENGTH
 from sltsweep.inference.stages import Sampler, Stage
 from sltsweep.model.design import Sobol
 from sltsweep.plan.cost import Cost, hierarchical_cost
 from sltsweep.plan.part import Part, Study
 from sltsweep.plan.policy import Policy
-from sltsweep.plan.regimes import is_faint, is_wide
+from sltsweep.plan.regimes import is_faint, is_wide, outgrows_mixture
 
 VARIABLES = HIERARCHICAL_VARIABLES
 
@@ -57,7 +58,7 @@ class HierarchicalRecipe(Policy):
     def improved(self, remedy: Remedy) -> Self | None:
         refinable = not self.whole_ladder if self.drawn else isinstance(self.design, Sobol)
         most = {
-            Remedy.LONGER: 2 if self.added else 3,  # added points have several rungs
+            Remedy.LONGER: MOST_LENGTH - bool(self.added),  # added points have several rungs
             Remedy.SLOWER: 2,
             Remedy.FINER: 4 * refinable,
         }
@@ -94,7 +95,8 @@ def has_phases(study: Study) -> bool:
 
 def weighed(study: Study, n: float, drawn: bool, *statuses: str) -> Part:
     """A run at one n that measures F along each path."""
-    recipe = HierarchicalRecipe(study.problem, n, drawn, whole_ladder=False, weighed=True)
+    added = int(drawn and outgrows_mixture(study.problem, n))
+    recipe = HierarchicalRecipe(study.problem, n, drawn, False, weighed=True, fineness=added)
     return _part(study, recipe, [n], *statuses)
 
 

@@ -5,13 +5,13 @@ from functools import cached_property
 
 from sltsweep.model.problem import Problem
 from sltsweep.sample.moves.aligned import Shift
-from sltsweep.sample.moves.basis_hmc import BasisChange
+from sltsweep.sample.moves.basis_hmc import BasisChange, OffsetChange
 from sltsweep.sample.moves.deep_basis import DeepBasisChange
 from sltsweep.sample.moves.gibbs import Gibbs
 from sltsweep.sample.moves.layers import Layers
 from sltsweep.sample.moves.move import Settings
 from sltsweep.sample.moves.newton import Newton
-from sltsweep.sample.moves.radial_hmc import Radial
+from sltsweep.sample.moves.radial_hmc import HeldRadial, Radial
 from sltsweep.sample.moves.signs import Signs
 from sltsweep.sample.moves.singular import Singular
 from sltsweep.sample.moves.stretch import Stretch
@@ -19,7 +19,7 @@ from sltsweep.sample.moves.units import Units
 from sltsweep.sample.visit import Moves, moves_of, slot
 
 _LEAPS = 12  # the tuned steps are near 0.1 radians, so this is most of a quarter turn
-_TRAJECTORIES = (Radial, BasisChange, DeepBasisChange)
+_TRAJECTORIES = (Radial, BasisChange, OffsetChange, DeepBasisChange)
 
 
 @dataclass(frozen=True)
@@ -40,16 +40,40 @@ class MoveChoice:
             units = Units(H if self.drawn else min(H, 8), 2 + min(M, 10), 0.1)
             chosen = [units, Newton(int(taught)), Signs(int(M == 1 and not sigma.odd))]
         else:
-            chosen = self._on_thin_sheets() if M > 1 and not taught else []
-            # Past this size the metric costs more than the HMC.
-            chosen += [Radial(_LEAPS, slot(type(chosen[0])) if chosen else -1)]
-            chosen += [Newton(int(taught and H * M <= 400))]
+            spare = self._has_spare_units
+            chosen = self._on_thin_sheets() if M > 1 and (spare or not taught) else []
+            chosen += [Radial(_LEAPS, slot(type(chosen[0])) if chosen else -1, not deep, spare)]
+            if self.may_align:
+                offsets = OffsetChange(_LEAPS * (self.points >= M), slot(Radial))
+                chosen += [offsets, Shift(_LEAPS // 2)]
+            # Past these sizes the metric over all weights costs more than it adds.
+            if spare:
+                chosen += [
+                    HeldRadial(_LEAPS // 2),
+                    Newton(1, problem.teacher_units * (H * M > 100)),
+                ]
+            else:
+                chosen += [Newton(int(taught and H * M <= 400))]
             # Likewise the basis of the features. On few points, or more than a cache holds, many
             # units would cost more than they add.
             most = (32 if 4 * H <= self.points <= 5e5 / H else 8) * (H <= 512)
             chosen += [Layers(min(2 * H, 6)) if deep else Units(min(H, most), 12, 0.3)]
         by_units = any(isinstance(each, Units) and each.amount for each in chosen)
         return moves_of(*chosen, Stretch(1, axis=by_units and M > 1))
+
+    @property
+    def may_align(self) -> bool:
+        """Whether there is a phase in which all units point one way."""
+        problem, model = self.problem, self.problem.model
+        curved = problem.zero_truth and not model.sigma.linear and model.depth == 1
+        return self.wide and curved and min(problem.b_shape) > 1
+
+    @property
+    def _has_spare_units(self) -> bool:
+        """Beside those that a teacher holds. They behave as all units do at zero truth."""
+        problem, model = self.problem, self.problem.model
+        one_layer = model.depth == 1 and not model.sigma.linear
+        return one_layer and 0 < problem.teacher_units < problem.shape.H
 
     def _on_thin_sheets(self) -> list[Settings]:
         """A layer can be nearly of low rank up to H = M + N, and is ill-conditioned beyond."""
@@ -58,18 +82,14 @@ class MoveChoice:
             return []
         if problem.model.depth > 1:
             return [DeepBasisChange(_LEAPS, problem.zero_truth), Singular(1)]
-        return [BasisChange(_LEAPS, problem.zero_truth), Singular(2)]
+        if problem.model.sigma.linear:
+            return [BasisChange(_LEAPS, problem.zero_truth), Singular(2)]
+        spare = self._has_spare_units
+        return [BasisChange(_LEAPS, True, slot(Radial), spare, self.may_align), Singular(2, spare)]
 
     @property
     def light(self) -> Moves:
         return _lighter(self.usual)
-
-    def aligned(self, light: bool) -> Moves:
-        leaps = _LEAPS * (self.points >= self.problem.fan_ins[0])
-        radial = Radial(self.radial, slot(BasisChange) if leaps else -1)
-        own = radial, BasisChange(leaps, True, True), Singular(), Shift(_LEAPS // 2)
-        moves = moves_of(*self.usual, *own)
-        return _lighter(moves) if light else moves
 
     @property
     def radial(self) -> int:
@@ -90,7 +110,9 @@ class MoveChoice:
     @property
     def carrying(self) -> tuple[int, ...]:
         """Beside exact draws or the local Gaussian, HMC need not carry the chain."""
-        if any(self.usual[slot(kind)].amount for kind in (Gibbs, Newton)):
+        newton = self.usual[slot(Newton)]
+        assert isinstance(newton, Newton)
+        if self.usual[slot(Gibbs)].amount or (newton.amount and not newton.held):
             return ()
         return tuple(slot(kind) for kind in _TRAJECTORIES if self.usual[slot(kind)].amount)
 

@@ -15,6 +15,7 @@ from sltsweep.compiled import Array
 from sltsweep.estimate.g2.added_points import AddedPoints, ByAddedPoints, added_points
 from sltsweep.estimate.g2.estimator import G2Estimator
 from sltsweep.estimate.g2.mixture import Mixture
+from sltsweep.estimate.g2.paired import Paired
 from sltsweep.estimate.g2.quadrature import Quadrature
 from sltsweep.inference.sampling import Effort, Route, Sampling
 from sltsweep.model import design
@@ -22,7 +23,7 @@ from sltsweep.model.design import Drawn, Rule, round_points
 from sltsweep.model.problem import Problem
 from sltsweep.plan.cost import prices, visit_seconds
 from sltsweep.plan.moves import MoveChoice
-from sltsweep.plan.regimes import LEAST_QUADRATURE_N, is_faint, is_wide, unseen_n
+from sltsweep.plan.regimes import LEAST_QUADRATURE_N, is_faint, is_near_kernel, is_wide, unseen_n
 from sltsweep.sample.chain import Schedule
 
 _SECONDS_A_CALL = 5.0  # far under the minute between checkpoints
@@ -45,15 +46,15 @@ class Policy:
         if self.added:
             return ByAddedPoints(plan, self.added)
         if not self.drawn:
-            fresh = design.rule(self.problem, 24, min(2 * self._size, 4096))
+            fresh = design.rule(self.problem, 24, min(2 * self._size, 4096), self._reach)
             # A sound fit has about H/(K − H), at most a third. Elsewhere the features keep their
             # rank on the design, so that more than that still leaves the slope right.
             most_overfit = 0.5 if self._may_memorize else 1.5
             return Quadrature(plan, None if fresh.exact else fresh, most_overfit)
         size = round_points(min(max(2 * self.n, 128), 32 * M * M, 4096))
-        return Mixture(
-            plan, design.rule(self.problem, 24, size if self.problem.zero_truth else 1024)
-        )
+        test_rule = design.rule(self.problem, 24, size if self.problem.zero_truth else 1024)
+        paired = self.wide and not self.whole_ladder and is_near_kernel(self.problem, self.n)
+        return (Paired if paired else Mixture)(plan, test_rule)
 
     @cached_property
     def sampling(self) -> Sampling:
@@ -97,9 +98,7 @@ class Policy:
     @property
     def may_align(self) -> bool:
         """Whether a third path seeks the phase in which all units point one way."""
-        problem, model = self.problem, self.problem.model
-        curved = problem.zero_truth and not model.sigma.linear and model.depth == 1
-        return self.weighed and self.wide and curved and min(problem.b_shape) > 1
+        return self.weighed and self.moves.may_align
 
     def _routes(self) -> tuple[Route, ...]:
         problem, sigma, choice = self.problem, self.problem.model.sigma, self.moves
@@ -119,20 +118,25 @@ class Policy:
         routes = in_n._replace(signs=signs, seeks_fit=held and problem.model.depth == 1), in_tau
         if not self.may_align:
             return routes
-        walker = choice.aligned(light)
-        return *routes, Route(self._path_from_pivot, walker, choice.aligned(False), True, sigma.odd)
+        return *routes, Route(self._path_from_pivot, in_n.walker_moves, usual, True, sigma.odd)
+
+    @property
+    def _reach(self) -> float:
+        """Of the design. A unit with a kink and a bias can be dead on all but the last inputs."""
+        model = self.problem.model
+        return self.n * (model.biased and model.sigma.degrees is None)
 
     @property
     def _may_memorize(self) -> bool:
         """Whether features can agree on the design's points and nowhere else."""
         model = self.problem.model
-        moving_kinks = model.biased and model.sigma.degrees is None
-        return moving_kinks or (model.depth > 1 and not model.sigma.linear)
+        return self._reach > 0 or (model.depth > 1 and not model.sigma.linear)
 
     @property
     def _size(self) -> int:
         """Of a Sobol design."""
-        (M, _, H), more = self.problem.shape, 2 if self._may_memorize else 1
+        M, _, H = self.problem.shape
+        more = (2 if self._may_memorize else 1) * (2 if self._reach > 1e5 else 1)
         return round_points(max(more * min(16 * (H + M), 512), 4 * H, 4 * M)) * 2**self.fineness
 
     @cached_property
@@ -144,7 +148,7 @@ class Policy:
         nodes = 14 + 2 * math.log2(problem.shape.H + 1)  # exact for all degrees that n can show
         if self.drawn:
             return design.drawn(problem, int(self.n), 0.7 * nodes)
-        return design.rule(problem, nodes, self._size)
+        return design.rule(problem, nodes, self._size, self._reach)
 
     @cached_property
     def added(self) -> AddedPoints | None:

@@ -38,3 +38,21 @@ def is_faint(problem: Problem, n: float) -> bool:
     rank = problem.model.inputs.rank(problem.shape.M)
     weak = n <= min(0.3 * rank / problem.prior_power, 30 * unseen_n(problem))
     return weak and problem.teacher_units <= problem.shape.H
+
+
+def is_near_kernel(problem: Problem, n: float) -> bool:
+    """Whether the data may move b so little that G2 follows G1 from one data set to the next."""
+    _, N, H = problem.shape
+    lazy = problem.model.a_scaling == "inverse_sqrt_width" or N * n <= H
+    return lazy and max(8 * N, problem.teacher_units) <= H and not is_faint(problem, n)
+
+
+def outgrows_mixture(problem: Problem, n: float) -> bool:
+    """Whether draws of b predict too far apart for a mixture of them (benchmarks/phases.py).
+
+    The variance of their predictions, summed over the outputs, is about the weights over n. On
+    few data the prior bounds it, and it takes tens of outputs to get there.
+    """
+    _, N, H = problem.shape
+    many = N >= 16 and H * min(problem.fan_ins[0], N) >= n / 2 and n >= H
+    return many and is_wide(problem) and problem.prior_power >= 1

@@ -19,7 +19,7 @@ from sltsweep.plan.cost import Cost
 __all__ = ["METHOD_VERSION", "Checkpoint", "Cost", "Failure", "Recipe", "Record", "Task"]
 
 # Raise this whenever a task's result changes, so that no store serves stale work.
-METHOD_VERSION = 2
+METHOD_VERSION = 3
 
 # From this nominal cost a replicate has checkpoints and runs in stages. No result depends on it.
 _STAGED_SECONDS = 30.0

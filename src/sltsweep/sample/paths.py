@@ -80,10 +80,13 @@ def _redraw_sides(target: Target, b: Array, rng: Generator) -> None:
 
 @kernel_in_place
 def follow_units(units: Array, b: Array, pivot: Array) -> None:
-    """Make each of these units the pivot of the nearest one of b, if that is near at all."""
+    """Make each of these units the pivot of the nearest one of b, if that is near at all.
+
+    Those come first in b, as `held_units` expects.
+    """
     if not len(units):
         return
-    H, M = b.shape
+    (H, M), held = b.shape, 0
     for h in range(H):
         for m in range(M):
             pivot[h, m] = 0.0
@@ -91,7 +94,7 @@ def follow_units(units: Array, b: Array, pivot: Array) -> None:
         nearest, least = -1, 0.0
         for m in range(M):
             least += unit[m] ** 2 / 4
-        for h in range(H):
+        for h in range(held, H):
             distance = 0.0
             for m in range(M):
                 distance += (b[h, m] - unit[m]) ** 2
@@ -99,4 +102,6 @@ def follow_units(units: Array, b: Array, pivot: Array) -> None:
                 nearest, least = h, distance
         if nearest >= 0:
             for m in range(M):
-                pivot[nearest, m] = unit[m]
+                b[held, m], b[nearest, m] = b[nearest, m], b[held, m]
+                pivot[held, m] = unit[m]
+            held += 1

@@ -21,14 +21,16 @@ from sltsweep.sample.moves import (
     stretch,
     units,
 )
-from sltsweep.sample.moves.move import Settings, Step
+from sltsweep.sample.moves.move import IDLE, Settings, Step
 from sltsweep.sample.target import Target, Workspace
 
 MOVES = (
     gibbs.MOVE,
     newton.MOVE,
+    radial_hmc.HELD_MOVE,
     radial_hmc.MOVE,
     basis_hmc.MOVE,
+    basis_hmc.OFFSETS_MOVE,
     deep_basis.MOVE,
     aligned.MOVE,
     singular.MOVE,
@@ -87,8 +89,11 @@ def _followed_by(earlier: _Round, i: int) -> _Round:
     ) -> float:
         value = earlier(target, moves, work, b, value, steps, tuning, rng)
         if moves[i].amount:
-            value, rate = apply(moves[i], target, work, b, value, Step(steps[i], steps), rng)
-            steps[i] = tuned(steps[i], gain * tuning * (rate - goal), longest)
+            size = abs(steps[i])
+            value, rate = apply(moves[i], target, work, b, value, Step(size, steps), rng)
+            steps[i] = (
+                -size if rate == IDLE else tuned(size, gain * tuning * (rate - goal), longest)
+            )
         return value
 
     return longer

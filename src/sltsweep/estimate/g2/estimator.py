@@ -36,6 +36,7 @@ class Reading(NamedTuple):
     chain_checks: Sequence[Check] = ()
     other: Array | float = 0.0  # the error that neither would
     draws_needed: float = np.inf  # times as many, which would do as well as a finer design
+    gap: Array | None = None  # n·(G1 − G2) on each data set, if both are measured on it
 
 
 class DesignTerms(NamedTuple):
@@ -66,6 +67,10 @@ class G2Estimator(ABC):
 
     def design_terms(self, found: Replicates, ns: Array, F: Array) -> DesignTerms:
         return DesignTerms()
+
+    def controlled_free_energy(self, found: Replicates, F: Array) -> Array:
+        """F (data sets, 1) at the paths' end, less noise that it has from the labels."""
+        return F + found.half_control @ found.reading(found.plan.ns[-1:]).T
 
     def finite_n(self, found: Replicates, ns: Array) -> Array:
         """What n·G2, and F2, may lack of drawn inputs."""
@@ -114,12 +119,12 @@ def chain_summary(chains: list[Chain], carrying: tuple[int, ...]) -> Record:
     means = halves.mean(axis=2)
     centred = halves - means[:, :, None]
     stein = centred[..., STEIN]
-    steps = np.minimum(chains[0].steps, chains[1].steps)[:, list(carrying)]
+    steps = np.array([chain.steps[:, list(carrying)] for chain in chains])
     return {
         "means": means,  # (rungs, 4, columns): the halves of the first chain, then the second's
         "within": (centred**2).sum(axis=(1, 2)) / (2 * draws - 4),
         "covariance": (stein * centred[..., LAMBDA]).sum(axis=(1, 2)) / (2 * draws - 4),
-        "step": steps.max(axis=1) if carrying else np.full(rungs, np.pi),
+        "step": steps.max(axis=2).min(axis=0) if carrying else np.full(rungs, np.pi),
     }
 
 

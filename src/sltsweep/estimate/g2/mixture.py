@@ -75,8 +75,11 @@ class Mixture(G2Estimator):
             value += 0.5 * n * np.sum(data.misfit**2 * data.points.weight)
         return np.array([value, *step])
 
+    def samples(self, found: Replicates) -> Array:
+        return found.values[:, -1:] + found.mixed("excess")[:, None]
+
     def read(self, found: Replicates, ns: Array) -> Reading:
-        samples = with_fitted_controls(found, found.values[:, -1:] + found.mixed("excess")[:, None])
+        samples = with_fitted_controls(found, self.samples(found))
         step, overlap = found.mixed("jackknife")[:, None], abs(found.mixed("overlap").mean())
         enough = may_be_zero(step, found.precision / 3 * found.size[-1]) & (overlap <= OVERLAP)
         check = Check(enough, Status.UNCONVERGED, "the predictive mixture has too few draws")

@@ -34,25 +34,34 @@ class Quadrature(G2Estimator):
     ) -> Record:
         variance = (chains[0].means[:, -1] + chains[1].means[:, -1]) / 2 - 2 * energy
         crowding = (variance / self.plan.problem.shape.N) ** 2 @ (1 / data.points.weight)
-        if self.test_rule is None or data.fit.error:  # `misfit_error` then tests the points
-            return {"crowding": crowding, "overfit": np.zeros_like(crowding)}
-        return {"crowding": crowding, "overfit": self._overfit(data, self.test_rule, chains, rng)}
+        fresh, own = np.zeros((2, len(crowding)))
+        if self.test_rule:
+            fresh, own = self._distances(data, self.test_rule, chains, rng)
+        if data.fit.error:
+            # `misfit_error` then tests the points. Chains may also rest at another fit, a
+            # distance of order n away, so only a share of that distance says that they cheat.
+            overfit, memorized = 0 * own, fresh - (1 + self.most_overfit) * own
+        else:
+            overfit = memorized = fresh - own
+        return {"crowding": crowding, "overfit": overfit, "memorized": memorized}
 
-    def _overfit(
+    def _distances(
         self, data: DataSet, test_rule: Rule, chains: list[Chain], rng: Generator
     ) -> Array:
-        """½n‖f̄ − f₀‖² on fresh points, less the same on the design, at each rung.
+        """½n‖f̄ − the best fit‖² at each rung, on fresh points and on the design.
 
-        This is the slope of F2 as the design is blended into q(x). At q(x) the slope is zero.
+        Their difference is the slope of F2 as the design is blended into q(x), where it is zero.
         """
-        test, out = test_rule.points(rng), np.zeros(len(self.plan.ns))
-        test_data = as_test(self.plan.problem, test.x, at_rung(data.ladder, -1))
+        problem, test = self.plan.problem, test_rule.points(rng)
+        test_data = as_test(problem, test.x, at_rung(data.ladder, -1))
+        best, roots = data.fit.residual(problem, test.x), np.sqrt(data.weights(data.ladder))
+        out = np.zeros((2, len(self.plan.ns)))
         for chain in chains:
             for r, draws in enumerate(chain.kept):
                 residual, error, _ = predict(at_rung(data.ladder, r), draws, test_data)
-                fresh = self.plan.ns[r] * np.sum(error.mean(axis=0) ** 2 * test.weight)
-                own = np.sum((data.noise - residual.mean(axis=0)) ** 2)
-                out[r] += 0.5 * (fresh - own) / len(chains)
+                fresh = self.plan.ns[r] * np.sum((error.mean(axis=0) - best) ** 2 * test.weight)
+                own = np.sum((data.noise - residual.mean(axis=0) - roots[r] * data.misfit) ** 2)
+                out[:, r] += 0.5 * np.array([fresh, own]) / len(chains)
         return out
 
     def finite_n(self, found: Replicates, ns: Array) -> Array:
@@ -93,11 +102,11 @@ class Quadrature(G2Estimator):
         reading = found.reading(ns)
         size = np.abs(reading @ found.size) + ns * found.misfit
         checks = [crowding_check(self.finite_n(found, ns), size, found.precision)]
-        if self.test_rule and not found.misfit:
+        if self.test_rule:
             # The corrections are of first order. They fail where a network has learned the
             # design's points, as with features that agree on them and nowhere else.
             most = self.most_overfit * found.size + 0.1 * (not self.plan.faint)
-            holds = found.mixed("overfit").mean(axis=0) <= most
+            holds = found.mixed("memorized").mean(axis=0) <= most
             reason = "the fit holds on the design's points alone"
             checks.append(Check(holds, Status.UNCONVERGED, reason).leaned_on(reading != 0))
         return checks

@@ -21,6 +21,7 @@ class Measured(NamedTuple):
     coarse: Mask  # where a finer design would remove much of the error
     hurried: Mask  # where slower paths would
     short: bool = False  # whether more draws in the predictive mixture would
+    gap: Estimate | None = None  # n·(G1 − G2), if it is paired
 
 
 def scaled_error(estimator: G2Estimator, found: Replicates, ns: Array) -> Measured:
@@ -33,9 +34,13 @@ def scaled_error(estimator: G2Estimator, found: Replicates, ns: Array) -> Measur
         checks.append(found.weighing.check)
     halves = reading @ found.halves
     floor, agreeing = start_gaps(halves, target)
-    unseen = np.hypot(np.abs(reading) @ found.unseen, _tail(found, read.samples, halves))
     systematic = np.hypot(np.hypot(read.design, read.other), np.hypot(doubt, read.unmixed))
-    estimate = Estimate(read.samples, systematic, unseen, least, floor)
+
+    def with_errors(samples: Array) -> Estimate:
+        unseen = np.hypot(np.abs(reading) @ found.unseen, _tail(found, samples, halves))
+        return Estimate(samples, systematic, unseen, least, floor)
+
+    estimate, gap = with_errors(read.samples), None if read.gap is None else with_errors(read.gap)
     coarse = np.abs(read.design) > DESIGN_SHARE * target
     for check in checks:
         coarse |= ~check.passed & (check.otherwise == Status.UNCONVERGED)
@@ -46,7 +51,7 @@ def scaled_error(estimator: G2Estimator, found: Replicates, ns: Array) -> Measur
         coarse |= doubtful & (effort.fineness < 2)
     short = bool(coarse[0]) and read.draws_needed < 2 and effort.length < 2
     chains = [*found.checks_of(read.used), *read.chain_checks]
-    return Measured(estimate, chains, checks, agreeing, coarse & (not short), hurried, short)
+    return Measured(estimate, chains, checks, agreeing, coarse & (not short), hurried, short, gap)
 
 
 def _tail(found: Replicates, samples: Array, halves: Array) -> Array:

@@ -2,6 +2,9 @@
 
 b is then the first unit, and each other unit's small offset from it. `shift_trajectory` moves
 the first and carries the others along. Changes of basis move the offsets.
+
+Any chain may drift into this phase or out of it. So these moves apply wherever b is aligned, and
+stay reversible by refusing to end where it is not.
 """
 
 from typing import NamedTuple
@@ -10,7 +13,7 @@ import numpy as np
 from numpy.random import Generator
 
 from sltsweep.compiled import Array, kernel, kernel_in_place, kernel_part
-from sltsweep.sample.moves.move import TRAJECTORY, Move, Prices, Step, leaps_for
+from sltsweep.sample.moves.move import IDLE, TRAJECTORY, Move, Prices, Step, leaps_for
 from sltsweep.sample.posterior import evaluate, sum_of_squares
 from sltsweep.sample.target import (
     Target,
@@ -23,6 +26,10 @@ from sltsweep.sample.target import (
     log_prior,
 )
 
+# Of `alignment`. Random units stay under the first, and a change of basis of b itself is of no use
+# past the second.
+ALIGNED_FROM, ALIGNED_FULLY = 0.6, 0.85
+
 
 @kernel
 def signs_of(b: Array) -> Array:
@@ -34,6 +41,16 @@ def signs_of(b: Array) -> Array:
             along += b[h, m] * b[0, m]
         signs[h] = 1.0 if along >= 0 else -1.0
     return signs
+
+
+@kernel
+def alignment(b: Array) -> float:
+    """The share of ‖b‖² that the units have in common, up to their signs."""
+    signs, common = signs_of(b), np.zeros(b.shape[1])
+    for h in range(len(b)):
+        for m in range(b.shape[1]):
+            common[m] += signs[h] * b[h, m]
+    return sum_of_squares(common) / (len(b) * sum_of_squares(b))
 
 
 @kernel
@@ -74,7 +91,8 @@ def shift_trajectory(
         if leap < leaps:
             add_common(position, signs, momentum[0], time)
     change += value - start + log_prior(target, position) - 0.5 * sum_of_squares(momentum)
-    if not (accept(rng, change) and keeps_signs(position, signs)):
+    stays = keeps_signs(position, signs) and alignment(position) > ALIGNED_FROM
+    if not (accept(rng, change) and stays):
         return start, acceptance_rate(change)
     copy(b, position, 1.0)
     return value, acceptance_rate(change)
@@ -84,13 +102,15 @@ class Shift(NamedTuple):
     amount: int = 0  # the most leapfrog steps
 
     def seconds(self, price: Prices) -> float:
-        return (self.amount + 1) * price.gradient
+        return (self.amount + 1) * price.gradient / 4  # it is mostly idle
 
 
 @kernel_part
 def _apply(
     own: Shift, target: Target, work: Workspace, b: Array, value: float, step: Step, rng: Generator
 ) -> tuple[float, float]:
+    if not alignment(b) > ALIGNED_FROM:
+        return value, IDLE
     return shift_trajectory(target, b, step.size, leaps_for(step.size, own.amount), rng)
 
 

@@ -16,8 +16,24 @@ from numpy.random import Generator
 
 from sltsweep import lapack
 from sltsweep.compiled import Array, kernel, kernel_in_place, kernel_part
-from sltsweep.sample.moves.aligned import add_common, keeps_signs, signs_of
-from sltsweep.sample.moves.move import TRAJECTORY, Move, Prices, Step, leaps_for
+from sltsweep.sample.moves.aligned import (
+    ALIGNED_FROM,
+    ALIGNED_FULLY,
+    add_common,
+    alignment,
+    keeps_signs,
+    signs_of,
+)
+from sltsweep.sample.moves.move import (
+    IDLE,
+    TRAJECTORY,
+    Move,
+    Prices,
+    Step,
+    held_units,
+    lead_over,
+    leaps_for,
+)
 from sltsweep.sample.posterior import evaluate, sum_of_squares
 from sltsweep.sample.target import (
     Target,
@@ -33,16 +49,25 @@ from sltsweep.sample.target import (
 _MOST_TERMS = 60  # of an exponential's series; a sound trajectory needs about 15
 
 
-@kernel
-def basis_trajectory(
-    target: Target, b: Array, step: float, leaps: int, inputs: bool, aligned: bool, rng: Generator
-) -> tuple[float, float]:
-    """One update of b. Returns the likelihood and the acceptance rate.
+class _Moving(NamedTuple):
+    """The matrix whose basis changes."""
 
-    Without `inputs`, R stays zero, and so the span of the units stays as it is. If `aligned`, the
-    first unit stays, and the matrix that changes is the others' offsets from it.
-    """
-    first, position, signs = int(aligned), b.copy(), signs_of(b)[: len(b) * aligned]
+    first: int  # of its rows in b
+    inputs: bool  # if not, R stays zero, and so the span of the units stays as it is
+    offsets: bool  # whether it is those rows' offsets from the first unit
+    least: float  # the alignment of b must lie between these two
+    most: float
+
+
+@kernel
+def _trajectory(
+    target: Target, b: Array, value: float, part: _Moving, step: float, leaps: int, rng: Generator
+) -> tuple[float, float]:
+    """One update of b. Returns the likelihood and the acceptance rate."""
+    first, inputs, offsets, least, most = part
+    if first == len(b) or not least < alignment(b) < most:
+        return value, IDLE
+    position, signs = b.copy(), signs_of(b)[: len(b) * offsets]
     moving, (H, M) = position[first:], b[first:].shape
     time = step * (0.6 + 0.8 * rng.random()) / np.sqrt(H + M)
     side = M if inputs else 0
@@ -72,7 +97,8 @@ def basis_trajectory(
         add_common(moving, signs[first:], b[0], 1.0)
     change += value - start + log_prior(target, position)
     change -= 0.5 * (sum_of_squares(P) + sum_of_squares(R))
-    if not (accept(rng, change) and keeps_signs(position, signs)):
+    stays = keeps_signs(position, signs) and least < alignment(position) < most
+    if not (accept(rng, change) and stays):
         return start, acceptance_rate(change)
     copy(b, position, 1.0)
     return value, acceptance_rate(change)
@@ -111,7 +137,9 @@ def exponentiate(b: Array, A: Array, left: bool, time: float, terms: Array) -> b
 class BasisChange(NamedTuple):
     amount: int = 0  # the most leapfrog steps
     inputs: bool = False  # whether their basis changes too
-    offsets: bool = False  # whether it acts on the units' offsets from the first
+    yields_to: int = -1  # the slot of a move that does better where b is on no thin sheet
+    spare: bool = False  # whether it leaves out the units that a teacher holds
+    beside_offsets: bool = False  # whether that move takes over where the units are aligned
 
     def seconds(self, price: Prices) -> float:
         H, M = price.H, price.fan_in
@@ -129,8 +157,36 @@ def _apply(
     step: Step,
     rng: Generator,
 ) -> tuple[float, float]:
-    leaps = leaps_for(step.size, own.amount)
-    return basis_trajectory(target, b, step.size, leaps, own.inputs, own.offsets, rng)
+    first = held_units(target.pivot) if own.spare else 0
+    part = _Moving(first, own.inputs, False, -1.0, ALIGNED_FULLY if own.beside_offsets else 2.0)
+    leaps = leaps_for(step.size, 2 if lead_over(own.yields_to, step) < 2 else own.amount)
+    return _trajectory(target, b, value, part, step.size, leaps, rng)
+
+
+class OffsetChange(NamedTuple):
+    """The same for aligned units' offsets from the first."""
+
+    amount: int = 0
+    yields_to: int = -1
+
+    def seconds(self, price: Prices) -> float:
+        return BasisChange(self.amount).seconds(price) / 4  # it is mostly idle
+
+
+@kernel_part
+def _apply_to_offsets(
+    own: OffsetChange,
+    target: Target,
+    work: Workspace,
+    b: Array,
+    value: float,
+    step: Step,
+    rng: Generator,
+) -> tuple[float, float]:
+    leaps = leaps_for(step.size, 2 if lead_over(own.yields_to, step) < 2 else own.amount)
+    part = _Moving(1, True, True, ALIGNED_FROM, 2.0)
+    return _trajectory(target, b, value, part, step.size, leaps, rng)
 
 
 MOVE = Move(BasisChange, _apply, TRAJECTORY)
+OFFSETS_MOVE = Move(OffsetChange, _apply_to_offsets, TRAJECTORY)

@@ -6,8 +6,10 @@ from typing import NamedTuple, Protocol, Self
 import numpy as np
 
 from sltsweep.compiled import Array, kernel_in_place
+from sltsweep.sample.posterior import sum_of_squares
 
 _TURN = 1.5  # radians a trajectory: about a quarter turn forgets the start
+IDLE = -1.0  # in place of an acceptance rate, from a move that does not apply to the present b
 
 
 class Prices(NamedTuple):
@@ -51,7 +53,7 @@ TRAJECTORY = Tuner(first=0.3, rate=0.7, gain=1.5)
 
 class Step(NamedTuple):
     size: float
-    of_all: Array  # the sizes of all moves' steps
+    of_all: Array  # the sizes of all moves' steps, negated while a move is idle
 
 
 class Move(NamedTuple):
@@ -65,3 +67,18 @@ class Move(NamedTuple):
 @kernel_in_place
 def leaps_for(step: float, most: int) -> int:
     return max(2, int(min(most, np.ceil(_TURN / step))))
+
+
+@kernel_in_place
+def lead_over(rival: int, step: Step) -> float:
+    """This step over that of the move in another slot, or NaN if there is none."""
+    return step.size / abs(step.of_all[rival]) if rival >= 0 else np.nan
+
+
+@kernel_in_place
+def held_units(pivot: Array) -> int:
+    """How many rows of b, from the first, stay near a teacher's units. The others are spare."""
+    for h in range(len(pivot)):
+        if sum_of_squares(pivot[h]) == 0:
+            return h
+    return len(pivot)

@@ -13,7 +13,7 @@ from numpy.random import Generator
 from sltsweep import lapack
 from sltsweep.compiled import Array, kernel, kernel_in_place, kernel_part
 from sltsweep.model.network import columns, empty_tape, step_back
-from sltsweep.sample.moves.move import Move, Prices, Step
+from sltsweep.sample.moves.move import Move, Prices, Step, held_units
 from sltsweep.sample.posterior import Data, Fit, evaluate, fill_features, sum_of_squares
 from sltsweep.sample.target import (
     Target,
@@ -28,21 +28,23 @@ from sltsweep.sample.target import (
 
 
 @kernel
-def newton_move(target: Target, b: Array, rng: Generator) -> float:
-    """One update of b. Returns the likelihood."""
+def newton_move(target: Target, b: Array, rows: int, rng: Generator) -> float:
+    """One update of the first rows of b, or all in a deep network. Returns the likelihood."""
     fit = evaluate(target.data, b, True)
     fresh = min(1.0, log_uniform(rng, 0.1, 2.0))
     pull = 1 - np.sqrt(1 - fresh**2)
-    L, log_det, slope = _local_gaussian(target, b, fit)
-    noise = np.empty((b.size, 1))
+    L, log_det, slope = _local_gaussian(target, b, rows, fit)
+    noise = np.empty((len(L), 1))
     fill_normal(rng, noise)
     V = L.copy()
     lapack.invert(V)
     step = pull * slope + fresh * noise
     lapack.apply(V, True, step)
-    new = b + step.reshape(b.shape)
+    new, width = b.copy(), b.shape[1]
+    for i in range(len(step)):
+        new[i // width, i % width] += step[i, 0]
     proposed = evaluate(target.data, new, True)
-    new_L, new_log_det, new_slope = _local_gaussian(target, new, proposed)
+    new_L, new_log_det, new_slope = _local_gaussian(target, new, rows, proposed)
     lapack.apply(new_L, True, step)
     back = (step + pull * new_slope) / fresh  # minus the noise that would lead back
     change = proposed.log_likelihood - fit.log_likelihood + 0.5 * (new_log_det - log_det)
@@ -55,7 +57,7 @@ def newton_move(target: Target, b: Array, rng: Generator) -> float:
 
 
 @kernel
-def _local_gaussian(target: Target, b: Array, fit: Fit) -> tuple[Array, float, Array]:
+def _local_gaussian(target: Target, b: Array, rows: int, fit: Fit) -> tuple[Array, float, Array]:
     """L with L Lᵀ the metric, its log determinant, and L⁻¹ times the posterior's gradient."""
     data = target.data
     H, (N, K) = len(b), data.y.shape
@@ -65,7 +67,8 @@ def _local_gaussian(target: Target, b: Array, fit: Fit) -> tuple[Array, float, A
     lapack.invert(V)
     moment = lapack.square(V)  # becomes ⟨a aᵀ⟩
     lapack.multiply(moment, float(N), fit.mu, False, fit.mu, True)
-    metric, tangent = np.zeros((b.size, b.size)), np.empty((b.size, K))
+    size = rows * b.shape[1]
+    metric, tangent = np.zeros((size, size)), np.empty((size, K))
     for h in range(H):
         for k in range(K):
             slope[h, k] *= data.amplitude[k]
@@ -83,14 +86,14 @@ def _local_gaussian(target: Target, b: Array, fit: Fit) -> tuple[Array, float, A
         # A weight moves its own unit's feature alone, so one pass serves all outputs.
         _fill_tangent(data, b, slope, phi, tape, tangent)
         _add_undone(tangent, Q, V, metric)
-        for i in range(b.size):
+        for i in range(size):
             for j in range(i + 1):
                 metric[i, j] *= moment[i // b.shape[1], j // b.shape[1]]
-    for i in range(b.size):
+    for i in range(size):
         metric[i, i] += 1 / target.tau**2
     definite = lapack.cholesky(metric)
     add_prior_gradient(target, b, fit.gradient)
-    inverse, gradient = metric.copy(), fit.gradient.reshape((b.size, 1))
+    inverse, gradient = metric.copy(), fit.gradient.reshape((b.size, 1))[:size]
     log_det = lapack.invert(inverse)
     lapack.apply(inverse, False, gradient)
     return metric, log_det if definite else np.nan, gradient
@@ -101,11 +104,11 @@ def _fill_tangent(
     data: Data, b: Array, pull: Array, spare: Array, tape: Array, tangent: Array
 ) -> None:
     """How each weight moves an output at each point, from how the last layer's sums do."""
-    (H, K), width = pull.shape, b.shape[1]
+    K, width = pull.shape[1], b.shape[1]
     for layer in range(len(tape), -1, -1):
         start, stop = columns(data.network, b, layer)
         inputs = tape[layer - 1, 0] if layer else data.x
-        for h in range(H):
+        for h in range(len(tangent) // width):
             for m in range(start, stop):
                 for k in range(K):
                     tangent[h * width + m, k] = pull[h, k] * inputs[m - start, k]
@@ -126,9 +129,11 @@ def _add_undone(tangent: Array, Q: Array, V: Array, metric: Array) -> None:
 
 class Newton(NamedTuple):
     amount: int = 0  # proposals
+    held: int = 0  # if not 0, it moves only the units that a teacher holds, about so many
 
     def seconds(self, price: Prices) -> float:
-        weights, passes = price.weights, price.H if price.depth > 1 else 1
+        weights = self.held * price.fan_in or price.weights
+        passes = price.H if price.depth > 1 else 1
         metric = 2 * weights**2 * (passes * price.K + weights) * price.matrix_flop
         return self.amount * (3 * price.gradient + metric)
 
@@ -137,8 +142,9 @@ class Newton(NamedTuple):
 def _apply(
     own: Newton, target: Target, work: Workspace, b: Array, value: float, step: Step, rng: Generator
 ) -> tuple[float, float]:
-    for _ in range(own.amount):
-        value = newton_move(target, b, rng)
+    rows = held_units(target.pivot) if own.held else len(b)
+    for _ in range(own.amount * (rows > 0)):
+        value = newton_move(target, b, rows, rng)
     return value, 0.0
 
 

@@ -13,7 +13,16 @@ from numpy.random import Generator
 
 from sltsweep.compiled import Array, kernel, kernel_in_place, kernel_part
 from sltsweep.model.network import columns
-from sltsweep.sample.moves.move import TRAJECTORY, Move, Prices, Step, leaps_for
+from sltsweep.sample.moves.move import (
+    IDLE,
+    TRAJECTORY,
+    Move,
+    Prices,
+    Step,
+    held_units,
+    lead_over,
+    leaps_for,
+)
 from sltsweep.sample.posterior import evaluate, sum_of_squares
 from sltsweep.sample.target import (
     Target,
@@ -32,9 +41,9 @@ _RADIAL_PACE = 0.5
 
 @kernel
 def radial_trajectory(
-    target: Target, b: Array, step: float, leaps: int, rng: Generator
+    target: Target, b: Array, top: int, bottom: int, step: float, leaps: int, rng: Generator
 ) -> tuple[float, float]:
-    """One update of b. Returns the likelihood and the acceptance rate.
+    """One update of b[top:bottom]. Returns the likelihood and the acceptance rate.
 
     `step` is about the angle by which a unit turns in one leap.
     """
@@ -54,7 +63,7 @@ def radial_trajectory(
             first, stop = columns(network, b, layer)
             whole = time / np.sqrt(stop - first)
             push = whole if 0 < leap < leaps else whole / 2
-            for h in range(len(b)):
+            for h in range(top, bottom):
                 unit, pace = offset[h][first:stop], momentum[h][first:stop]
                 _push(unit, pace, fit.gradient[h][first:stop], push)
                 if leap < leaps:
@@ -118,6 +127,8 @@ def _drift(unit: Array, momentum: Array, time: float) -> None:
 class Radial(NamedTuple):
     amount: int = 0  # the most leapfrog steps
     yields_to: int = -1  # the slot of a move that follows thin sheets, if there is one
+    takes_over: bool = False  # that move's share of the work, where b is on no such sheet
+    spare: bool = False  # whether it leaves out the units that a teacher holds
 
     def seconds(self, price: Prices) -> float:
         """Beside such a move, about half of the trajectories are cut short."""
@@ -129,9 +140,36 @@ def _apply(
     own: Radial, target: Target, work: Workspace, b: Array, value: float, step: Step, rng: Generator
 ) -> tuple[float, float]:
     # On a thin sheet these steps lead nowhere, and a short trajectory keeps them tuned.
-    stuck = own.yields_to >= 0 and step.size < step.of_all[own.yields_to] / 8
-    leaps = leaps_for(step.size, 2 if stuck else own.amount)
-    return radial_trajectory(target, b, step.size, leaps, rng)
+    lead, top = lead_over(own.yields_to, step), held_units(target.pivot) if own.spare else 0
+    most = 2 if lead < 1 / 8 else own.amount * (2 if own.takes_over and lead > 1 / 2 else 1)
+    if top == len(b):
+        return value, IDLE
+    return radial_trajectory(target, b, top, len(b), step.size, leaps_for(step.size, most), rng)
 
 
-MOVE = Move(Radial, _apply, TRAJECTORY)
+class HeldRadial(NamedTuple):
+    """For the units that a teacher holds, whose step is then not bound by the spare ones'."""
+
+    amount: int = 0
+
+    def seconds(self, price: Prices) -> float:
+        return price.gradient * (self.amount + 1)
+
+
+@kernel_part
+def _apply_to_held(
+    own: HeldRadial,
+    target: Target,
+    work: Workspace,
+    b: Array,
+    value: float,
+    step: Step,
+    rng: Generator,
+) -> tuple[float, float]:
+    held = held_units(target.pivot)
+    if not held:
+        return value, IDLE
+    return radial_trajectory(target, b, 0, held, step.size, leaps_for(step.size, own.amount), rng)
+
+
+MOVE, HELD_MOVE = Move(Radial, _apply, TRAJECTORY), Move(HeldRadial, _apply_to_held, TRAJECTORY)

@@ -12,7 +12,7 @@ from numpy.random import Generator
 from sltsweep import lapack
 from sltsweep.compiled import Array, kernel, kernel_in_place, kernel_part
 from sltsweep.model.network import columns
-from sltsweep.sample.moves.move import Move, Prices, Step
+from sltsweep.sample.moves.move import Move, Prices, Step, held_units
 from sltsweep.sample.posterior import sum_of_squares
 from sltsweep.sample.target import (
     Target,
@@ -27,12 +27,19 @@ from sltsweep.sample.target import (
 
 @kernel
 def move_singular_values(
-    target: Target, work: Workspace, b: Array, value: float, layer: int, tries: int, rng: Generator
+    target: Target,
+    work: Workspace,
+    b: Array,
+    value: float,
+    layer: int,
+    top: int,
+    tries: int,
+    rng: Generator,
 ) -> float:
-    """Returns the likelihood after `tries` proposals."""
+    """Of the layer's rows from `top` on. Returns the likelihood after `tries` proposals."""
     start, stop = columns(target.data.network, b, layer)
-    H, M, new = len(b), stop - start, work.proposals[0]
-    left, s, right = lapack.svd(b[:, start:stop].copy())
+    H, M, new = len(b) - top, stop - start, work.proposals[0]
+    left, s, right = lapack.svd(b[top:, start:stop].copy())
     copy(new, b, 1.0)
     farthest = max(2.0, 0.5 * np.log(sum_of_squares(target.data.amplitude)))  # from 1 to n^−½
     for _ in range(tries):
@@ -46,7 +53,8 @@ def move_singular_values(
         after = _log_jacobian(s, i, abs(H - M)) + np.log(_room(s, i) / _total_room(s))
         for h in range(H):
             for m in range(M):
-                new[h, start + m] = b[h, start + m] + (s[i] - old) * left[h, i] * right[i, m]
+                shift = (s[i] - old) * left[h, i] * right[i, m]
+                new[top + h, start + m] = b[top + h, start + m] + shift
         proposed = likelihood(target.data, work, new)
         change = proposed - value + log_prior(target, new) - log_prior(target, b)
         if accept(rng, change + after - before):
@@ -89,6 +97,7 @@ def _log_jacobian(s: Array, i: int, excess: int) -> float:
 
 class Singular(NamedTuple):
     amount: int = 0  # proposals a layer
+    spare: bool = False  # whether it leaves out the units that a teacher holds
 
     def seconds(self, price: Prices) -> float:
         return price.depth * self.amount * price.likelihood
@@ -104,8 +113,9 @@ def _apply(
     step: Step,
     rng: Generator,
 ) -> tuple[float, float]:
-    for layer in range(target.data.network.depth):
-        value = move_singular_values(target, work, b, value, layer, own.amount, rng)
+    top = held_units(target.pivot) if own.spare else 0
+    for layer in range(target.data.network.depth * (top < len(b))):
+        value = move_singular_values(target, work, b, value, layer, top, own.amount, rng)
     return value, 0.0
 
 
