@@ -1,5 +1,7 @@
 """Single-layer learning on a drawn data set: eqs. 31–34, with the labels' noise integrated out."""
 
+from typing import Any
+
 import numpy as np
 from numpy.random import Generator
 
@@ -39,15 +41,15 @@ def scaled_error_and_free_energy(
 
 def _without_noise(
     problem: Problem, n: int, b: Array, points: Points, D: Array, truth: Array, weight: Array
-) -> tuple[dict[str, float], Array, Array]:
+) -> tuple[dict[str, Any], Array, Array]:
     """Also V₁ and V₂, from the features D, the truth and the weights of the test points."""
     (_, N, H), fit = problem.shape, _noise_free_fit(problem, n, b, points)
     part, square = fit.factor.T @ (fit.factor @ D), np.vdot(fit.factor, fit.factor)
     solved, inverse_trace = (part, square) if len(points.weight) >= H else (D - part, H - square)
     V1, V2 = (D * solved).sum(axis=0), (solved**2).sum(axis=0)
     bias = ((fit.mu.T @ D - truth) ** 2).sum(axis=0)
-    record = {
-        "G": float(gaussian_divergence(N, V1, V2, bias) @ weight),
+    record: dict[str, Any] = {
+        "G": gaussian_divergence(N, V1, V2, bias) @ weight,
         "F": 0.5 * N * (inverse_trace - H) - fit.log_likelihood,  # eq. 31
         "features": H - inverse_trace,
     }

@@ -57,7 +57,8 @@ class MoveChoice:
             # Likewise the basis of the features. On few points, or more than a cache holds, many
             # units would cost more than they add.
             most = (32 if 4 * H <= self.points <= 5e5 / H else 8) * (H <= 512)
-            chosen += [Layers(min(2 * H, 6)) if deep else Units(min(H, most), 12, 0.3)]
+            in_layers = min(2 * H, 6) if H <= 32 else 1  # each costs a whole likelihood
+            chosen += [Layers(in_layers) if deep else Units(min(H, most), 12, 0.3)]
         by_units = any(isinstance(each, Units) and each.amount for each in chosen)
         return moves_of(*chosen, Stretch(1, axis=by_units and M > 1))
 

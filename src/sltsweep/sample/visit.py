@@ -90,7 +90,9 @@ def _followed_by(earlier: _Round, i: int) -> _Round:
         value = earlier(target, moves, work, b, value, steps, tuning, rng)
         if moves[i].amount:
             size = abs(steps[i])
-            value, rate = apply(moves[i], target, work, b, value, Step(size, steps), rng)
+            value, rate = apply(
+                moves[i], target, work, b, value, Step(size, steps, tuning == 0), rng
+            )
             steps[i] = (
                 -size if rate == IDLE else tuned(size, gain * tuning * (rate - goal), longest)
             )

@@ -111,7 +111,8 @@ def _apply(
 ) -> tuple[float, float]:
     if not alignment(b) > ALIGNED_FROM:
         return value, IDLE
-    return shift_trajectory(target, b, step.size, leaps_for(step.size, own.amount), rng)
+    leaps = leaps_for(step, own.amount, rng)
+    return shift_trajectory(target, b, step.size, leaps, rng) if leaps else (value, 0.0)
 
 
 MOVE = Move(Shift, _apply, TRAJECTORY)

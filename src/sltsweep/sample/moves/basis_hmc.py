@@ -67,6 +67,8 @@ def _trajectory(
     first, inputs, offsets, least, most = part
     if first == len(b) or not least < alignment(b) < most:
         return value, IDLE
+    if not leaps:
+        return value, 0.0
     position, signs = b.copy(), signs_of(b)[: len(b) * offsets]
     moving, (H, M) = position[first:], b[first:].shape
     time = step * (0.6 + 0.8 * rng.random()) / np.sqrt(H + M)
@@ -159,7 +161,7 @@ def _apply(
 ) -> tuple[float, float]:
     first = held_units(target.pivot) if own.spare else 0
     part = _Moving(first, own.inputs, False, -1.0, ALIGNED_FULLY if own.beside_offsets else 2.0)
-    leaps = leaps_for(step.size, 2 if lead_over(own.yields_to, step) < 2 else own.amount)
+    leaps = leaps_for(step, 2 if lead_over(own.yields_to, step) < 2 else own.amount, rng)
     return _trajectory(target, b, value, part, step.size, leaps, rng)
 
 
@@ -183,7 +185,7 @@ def _apply_to_offsets(
     step: Step,
     rng: Generator,
 ) -> tuple[float, float]:
-    leaps = leaps_for(step.size, 2 if lead_over(own.yields_to, step) < 2 else own.amount)
+    leaps = leaps_for(step, 2 if lead_over(own.yields_to, step) < 2 else own.amount, rng)
     part = _Moving(1, True, True, ALIGNED_FROM, 2.0)
     return _trajectory(target, b, value, part, step.size, leaps, rng)
 

@@ -111,7 +111,9 @@ def _apply(
     step: Step,
     rng: Generator,
 ) -> tuple[float, float]:
-    leaps = leaps_for(step.size, own.amount)
+    leaps = leaps_for(step, own.amount, rng)
+    if not leaps:
+        return value, 0.0
     return deep_basis_trajectory(target, b, step.size, leaps, own.inputs, rng)
 
 

@@ -4,11 +4,13 @@ from collections.abc import Callable
 from typing import NamedTuple, Protocol, Self
 
 import numpy as np
+from numpy.random import Generator
 
 from sltsweep.compiled import Array, kernel_in_place
 from sltsweep.sample.posterior import sum_of_squares
 
 _TURN = 1.5  # radians a trajectory: about a quarter turn forgets the start
+_LONGEST = 12  # times the usual leaps, so that the shortest chain still has several trajectories
 IDLE = -1.0  # in place of an acceptance rate, from a move that does not apply to the present b
 
 
@@ -54,6 +56,7 @@ TRAJECTORY = Tuner(first=0.3, rate=0.7, gain=1.5)
 class Step(NamedTuple):
     size: float
     of_all: Array  # the sizes of all moves' steps, negated while a move is idle
+    tuned: bool  # whether it is now fixed
 
 
 class Move(NamedTuple):
@@ -65,8 +68,17 @@ class Move(NamedTuple):
 
 
 @kernel_in_place
-def leaps_for(step: float, most: int) -> int:
-    return max(2, int(min(most, np.ceil(_TURN / step))))
+def leaps_for(step: Step, usual: int, rng: Generator) -> int:
+    """A quarter turn, if that takes no more than the usual leaps. 0 means no trajectory.
+
+    Short trajectories only diffuse. So a tuned step that is small gets longer ones, at the same
+    mean cost, since they are rarer in proportion.
+    """
+    needed = np.ceil(_TURN / step.size)
+    if needed <= usual or usual <= 2 or not step.tuned:
+        return max(2, int(min(usual, needed)))
+    times = 1 + rng.random() * (min(needed / usual, _LONGEST) - 1)
+    return int(times * usual) if rng.random() * times < 1 else 0
 
 
 @kernel_in_place

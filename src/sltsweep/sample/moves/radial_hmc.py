@@ -144,7 +144,10 @@ def _apply(
     most = 2 if lead < 1 / 8 else own.amount * (2 if own.takes_over and lead > 1 / 2 else 1)
     if top == len(b):
         return value, IDLE
-    return radial_trajectory(target, b, top, len(b), step.size, leaps_for(step.size, most), rng)
+    leaps = leaps_for(step, most, rng)
+    return (
+        radial_trajectory(target, b, top, len(b), step.size, leaps, rng) if leaps else (value, 0.0)
+    )
 
 
 class HeldRadial(NamedTuple):
@@ -169,7 +172,8 @@ def _apply_to_held(
     held = held_units(target.pivot)
     if not held:
         return value, IDLE
-    return radial_trajectory(target, b, 0, held, step.size, leaps_for(step.size, own.amount), rng)
+    leaps = leaps_for(step, own.amount, rng)
+    return radial_trajectory(target, b, 0, held, step.size, leaps, rng) if leaps else (value, 0.0)
 
 
 MOVE, HELD_MOVE = Move(Radial, _apply, TRAJECTORY), Move(HeldRadial, _apply_to_held, TRAJECTORY)

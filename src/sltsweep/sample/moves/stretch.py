@@ -32,13 +32,9 @@ def stretch(
     value: float,
     by: float,
     one_axis: bool,
-    greedy: bool,
     rng: Generator,
 ) -> tuple[float, float]:
-    """Propose the factor e^by. Returns the likelihood after the move, and the acceptance rate.
-
-    A `greedy` one is no Markov move: it is taken only where the density rises, at rate 1.
-    """
+    """Propose the factor e^by. Returns the likelihood after the move, and the acceptance rate."""
     (H, M), new, axis, pivot = b.shape, work.proposals[0], work.room[0], target.pivot
     growth = np.expm1(by)
     if one_axis:
@@ -52,7 +48,27 @@ def stretch(
                 along += (b[h, m] - pivot[h, m]) * axis[m]
         for m in range(M):
             new[h, m] = b[h, m] + growth * (along * axis[m] if one_axis else b[h, m] - pivot[h, m])
-    return _decide(target, work, b, value, H * by if one_axis else H * M * by, greedy, rng)
+    return _decide(target, work, b, value, H * by if one_axis else H * M * by, False, rng)
+
+
+@kernel_in_place
+def stretch_rows(
+    target: Target,
+    work: Workspace,
+    b: Array,
+    value: float,
+    by: float,
+    top: int,
+    bottom: int,
+    rng: Generator,
+) -> tuple[float, float]:
+    """The same for b[top:bottom], greedily: it is taken only where the density rises, at rate 1."""
+    new, pivot, growth = work.proposals[0], target.pivot, np.expm1(by)
+    copy(new, b, 1.0)
+    for h in range(top, bottom):
+        for m in range(b.shape[1]):
+            new[h, m] += growth * (b[h, m] - pivot[h, m])
+    return _decide(target, work, b, value, (bottom - top) * b.shape[1] * by, True, rng)
 
 
 @kernel_in_place
@@ -119,9 +135,9 @@ def _apply(
 ) -> tuple[float, float]:
     if own.axis:
         by = log_uniform(rng, 0.3, 2.0) / np.sqrt(len(b)) * rng.standard_normal()
-        value, _ = stretch(target, work, b, value, by, True, False, rng)
+        value, _ = stretch(target, work, b, value, by, True, rng)
     by = step.size / np.sqrt(b.size) * log_uniform(rng, 0.5, 2.0) * rng.standard_normal()
-    return stretch(target, work, b, value, by, False, False, rng)
+    return stretch(target, work, b, value, by, False, rng)
 
 
 # The best rate of a random walk in one dimension is near 0.44 (Gelman and others 2013).
