@@ -18,18 +18,29 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from sweep.random_stores import RandomStores
 from sweep.support import Scripted
 
-from sltsweep.sweep.store.frames import Entry, digest_of, encode
+from sltsweep.sweep.execute.dispatch import Dispatcher
+from sltsweep.sweep.execute.workers import local_workers
 from sltsweep.sweep.store.store import Store
 
 MOST_SECONDS, MOST_GB = 5, 3  # CPU time of one file, and address space of the process
 
 
+class Large(Scripted):
+    def run(self, checkpoint: object) -> dict:
+        return {"x": np.full(2**31 + 9, 7, np.uint8)}
+
+
 def store_a_large_record() -> None:
-    task, record = Scripted(Path("large")), {"x": np.broadcast_to(np.uint8(7), 2**31 + 9)}
+    """All the way from a worker."""
+    task = Large(Path("large"))
     with tempfile.TemporaryDirectory() as folder:
-        Store(Path(folder)).put([(task, encode(digest_of(task.key), Entry(record, 1.0)))])
-        entry = Store(Path(folder)).get(task)
-    if entry is None or not np.array_equal(entry.result["x"], record["x"]):
+        with local_workers(1) as workers:
+            dispatcher = Dispatcher(workers, Store(Path(folder)))
+            dispatcher.add(task, 0.0)
+            while not dispatcher.wait():
+                pass
+        record = Store(Path(folder)).result(task, ())
+    if not record or (record["x"].size, record["x"].min(), record["x"].max()) != (2**31 + 9, 7, 7):
         sys.exit("a record of over 2 GiB did not come back")
     print("a record of over 2 GiB comes back")
 
@@ -37,7 +48,7 @@ def store_a_large_record() -> None:
 def main(count: int = 10_000, first: int = 0, large: bool = False) -> None:
     """Each file is made from its number, so --first K --count 1 repeats one.
 
-    --large tries one record of over 2 GiB instead, and needs 7 GB of memory.
+    --large tries one record of over 2 GiB instead, and needs 12 GB of memory.
     """
     if large:
         return store_a_large_record()

@@ -1,6 +1,7 @@
 """Run the default sweep on a real one-node Slurm that misbehaves, and check the cube.
 
-Its jobs are pre-empted, one is cancelled midway, and the controller stops for a minute.
+Its jobs are pre-empted, one is cancelled midway, and the controller stops for a minute. The
+miniature is one shape, which has to run as at least three jobs, and in two waves.
 
 Needs root and Debian's slurmctld, slurmd, slurm-client and munge. It starts them on loopback, with
 a config that only SLURM_CONF names, and removes them again.
@@ -25,11 +26,12 @@ import sweep_runs as sweeps
 
 from sltsweep.sweep.config.grid import Grid
 from sltsweep.sweep.config.schema import parse_config
-from sltsweep.sweep.execute.batches import remaining_work
+from sltsweep.sweep.execute.batches import read_plan
+from sltsweep.sweep.store.remaining import remaining_work
 from sltsweep.sweep.store.store import Store
 
-MINIATURE = {"grid": {"M": 1, "N": 1, "H": [2, 3], "n": [10, 1e6]}, "precision": 0.05}
-JOBS, NODE_CORES, OUTAGE_SECONDS = 2, 8, 60
+MINIATURE = {"grid": {"M": 1, "N": 1, "H": 2, "n": [10, 30, 1e12]}, "precision": 0.05}
+JOBS, NODE_CORES, OUTAGE_SECONDS = 3, 8, 60
 
 
 def output(*command: Any) -> str:
@@ -155,12 +157,17 @@ def main(miniature: bool, scratch: Path) -> None:
         sweeps.finish(run, folder)
         jobs = output("squeue", "--noheader", "--states=all", "--sort=i", "--format=%i %T %l %m")
     print(f"id, state, time and memory asked for:\n{jobs}")
+    plans = sorted(sweeps.results(folder).glob("work/*/plan-*.json"))
+    waves = [batches for batches in map(read_plan, plans) if batches]
+    print(f"Jobs in each wave: {[len(batches) for batches in waves]}")
+    if sum(map(len, waves)) < JOBS or (miniature and len(waves) < 2):
+        sys.exit("The sweep was not split as it should be.")
     sweeps.require_same_results(local, folder)
     print("After pre-emption, a cancelled job and an outage, the cube equals the local one.")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--miniature", action="store_true", help="two tiny shapes, and no report")
+    parser.add_argument("--miniature", action="store_true", help="one tiny shape, and no report")
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         main(parser.parse_args().miniature, Path(scratch))

@@ -15,6 +15,7 @@ from sltsweep.sweep.config.grid import Grid
 from sltsweep.sweep.config.schema import parse_config
 from sltsweep.sweep.errors import SweepError
 from sltsweep.sweep.execute.batches import make_batches
+from sltsweep.sweep.store.remaining import Piece
 
 SHIPPED = [path.read_bytes() for path in sorted((ROOT / "config").glob("*.yaml"))]
 ODD_VALUES = [
@@ -62,7 +63,7 @@ def try_config(name, content, folder):
         grid = Grid(config)
         assert grid.wants_bounds.shape == grid.extent
         places = list(grid.studies)
-        work = {place: forecast(grid.studies[place]) for place in places[:1] + places[-1:]}
+        work = {place: Piece(*forecast(grid.studies[place])) for place in places[:1] + places[-1:]}
         for batch in make_batches(work, config, on_cluster=True):
             assert batch.minutes(1) > 0 and batch.megabytes(1) > 0
         for place in work:

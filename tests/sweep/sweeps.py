@@ -6,8 +6,8 @@ from sweep.support import opened
 
 from sltsweep.sweep.config.grid import Grid
 from sltsweep.sweep.cube.assemble import assemble
-from sltsweep.sweep.execute.batches import remaining_work
 from sltsweep.sweep.execute.driver import execute
+from sltsweep.sweep.store.remaining import remaining_work
 from sltsweep.sweep.store.store import Store
 
 

@@ -63,9 +63,9 @@ def test_cube_with_failed_cells_is_returned_loaded_with_a_warning(monkeypatch):
 def test_progress_is_of_all_jobs():
     run = Run.next_for(tiny())
     assert api._stage(run, on_cluster=True) == (0, "planning")
-    write_plan(run.plan, [Batch([(1, 1, 1)] * 2, seconds, 0, 1, 1) for seconds in (30, 10)])
+    write_plan(run.plan(0), [Batch([(1, 1, k), (2, 1, k)], k, 0, 1, 1) for k in (30, 10)])
     assert "waiting" in api._stage(run, on_cluster=True)[1]
-    with reporting("job", run.progress(0)) as follow:
+    with reporting("job", run.progress(0, 0)) as follow:
         follow(Standing(1, 2, 0.5))
     assert api._stage(run, on_cluster=True) == (0.375, "1 of 4 shapes measured")
 

@@ -21,8 +21,9 @@ from sltsweep.sweep.cube import writer as layout
 from sltsweep.sweep.cube.assemble import _draws_name
 from sltsweep.sweep.cube.summary import SummaryWriter
 from sltsweep.sweep.cube.tally import Tally
-from sltsweep.sweep.execute.batches import make_batches, read_plan, remaining_work, write_plan
+from sltsweep.sweep.execute.batches import make_batches, read_plan, write_plan
 from sltsweep.sweep.execute.progress import ProgressBar
+from sltsweep.sweep.store.remaining import remaining_work
 from sltsweep.sweep.store.store import Store
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::FutureWarning")

@@ -14,8 +14,7 @@ from sltsweep.plan.task import Cost, Failure
 from sltsweep.sweep.config.grid import Grid
 from sltsweep.sweep.errors import SweepError
 from sltsweep.sweep.execute import workers as workers_module
-from sltsweep.sweep.execute.batches import remaining_work
-from sltsweep.sweep.execute.dispatch import ATTEMPTS
+from sltsweep.sweep.execute.dispatch import ATTEMPTS, Dispatcher
 from sltsweep.sweep.execute.driver import Driver, execute_anew_if_lost
 from sltsweep.sweep.execute.memory import memory_limit
 from sltsweep.sweep.execute.workers import (
@@ -25,6 +24,7 @@ from sltsweep.sweep.execute.workers import (
     local_workers,
     run_chunk,
 )
+from sltsweep.sweep.store.remaining import remaining_work
 from sltsweep.sweep.store.store import Store
 
 
@@ -36,8 +36,9 @@ def drive(folder, workers, *studies, follow=lambda standing: None):
         for tasks in study:
             results.update(zip([task.key for task in tasks], (yield tasks), strict=True))
 
-    named = [(rounds_of(study), "study", 1.0) for study in studies]
-    Driver(Store(folder / "store"), workers).run(named, follow)
+    named = [(rounds_of(study), f"study {i}", 1.0) for i, study in enumerate(studies)]
+    store = Store(folder / "store")
+    Driver(store, Dispatcher(workers, store)).run(named, follow)
     return results
 
 
@@ -87,6 +88,12 @@ def test_cluster_that_gave_up_a_worker_is_replaced(tmp_path, workers):
     execute_anew_if_lost(grid.labelled(grid.studies), Store(tmp_path), starts.pop)
     assert starts == []
     assert remaining_work(grid.studies, Store(tmp_path)) == {}
+
+
+def test_result_that_cannot_be_read_back_ends_the_run(tmp_path, workers, monkeypatch):
+    monkeypatch.setattr("sltsweep.sweep.store.store.decode", lambda frame: None)
+    with pytest.raises(SweepError, match="just stored"):
+        drive(tmp_path, workers, [[Scripted(tmp_path / "lost")]])
 
 
 def test_task_past_the_memory_never_starts(tmp_path, workers):

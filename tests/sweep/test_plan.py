@@ -1,4 +1,4 @@
-from sweep.support import tiny
+from sweep.support import Scripted, tiny
 
 from sltsweep.model.problem import Shape
 from sltsweep.plan.study import forecast, measure
@@ -8,13 +8,14 @@ from sltsweep.sweep.execute.batches import (
     MOST_JOBS,
     make_batches,
     read_plan,
-    remaining_work,
     write_plan,
 )
+from sltsweep.sweep.execute.task_queue import TaskQueue
 from sltsweep.sweep.store.frames import Entry, digest_of, encode
+from sltsweep.sweep.store.remaining import Piece, remaining_work
 from sltsweep.sweep.store.store import Store
 
-WORK = {Shape(1, 1, H): Cost(10.0 * H, 1e8, 1) for H in range(1, 201)}
+WORK = {Shape(1, 1, H): Piece(10.0 * H, 1e8, 1) for H in range(1, 201)}
 
 
 def test_batches_share_the_shapes_and_the_cost_evenly(tmp_path):
@@ -27,7 +28,7 @@ def test_batches_share_the_shapes_and_the_cost_evenly(tmp_path):
 
 
 def test_number_of_jobs():
-    many = {Shape(1, 1, H): Cost(1e6, 1, 1) for H in range(1, 2000)}
+    many = {Shape(1, 1, H): Piece(1e6, 1, 1) for H in range(1, 2000)}
     assert len(make_batches(many, tiny(), on_cluster=True)) == MOST_JOBS
     assert len(make_batches(many, tiny(), on_cluster=False)) == 1
     assert len(make_batches(many, tiny(scheduler="tcp://127.0.0.1:1"), on_cluster=True)) == 1
@@ -35,9 +36,22 @@ def test_number_of_jobs():
 
 
 def test_requests_cover_the_forecast_and_grow_on_retry():
-    (batch,) = make_batches({Shape(1, 1, 1): Cost(8 * 3600, 1e9, 1)}, tiny(job_gb=30), True)
+    (batch,) = make_batches({Shape(1, 1, 1): Piece(8 * 3600, 1e9, 1)}, tiny(job_gb=30), True)
     assert 60 < batch.minutes(1) < batch.minutes(2)
     assert 8000 < batch.megabytes(1) < batch.megabytes(2) < batch.megabytes(9) == 30_000
+
+
+def test_long_tasks_start_by_their_span_and_short_ones_in_order(tmp_path):
+    queue = TaskQueue(cores=1, memory=1e9, slots=1)
+    tasks = {"short": (0.6, 0), "also": (0.9, 0), "chain": (9, 0), "walker": (3, 20)}
+    for name, (seconds, later) in tasks.items():
+        queue.add(Scripted(tmp_path / name, cost=Cost(seconds, 1, 1)), later)
+    order = []
+    while chunks := list(queue.take()):
+        order.append([item.task.key for chunk in chunks for item in chunk.items])
+        for chunk in chunks:
+            queue.release(chunk)
+    assert order == [["walker"], ["chain", "short"], ["also"]]
 
 
 def test_shape_whose_task_failed_is_planned_with_more_memory(tmp_path):

@@ -1,11 +1,12 @@
 import os
 import sys
+from itertools import count
 from pathlib import Path
 
 from sltsweep.lifeline import end_with_starter, lifeline
 from sltsweep.sweep.config.file import load_config, read_overrides
 from sltsweep.sweep.errors import SweepError, plain_errors
-from sltsweep.sweep.execute.batches import read_plan
+from sltsweep.sweep.execute.batches import is_last, read_plan
 from sltsweep.sweep.execute.clusters import replace_executors
 from sltsweep.sweep.execute.runs import Run, results_folder
 from sltsweep.sweep.execute.stopping import end_if_stopped, stop_on_signals
@@ -36,6 +37,7 @@ STEP += ["-m", "sltsweep.sweep.execute.step"]
 
 wildcard_constraints:
     run=r"\d+-[0-9a-f]+",
+    wave=r"\d+",
     batch=r"\d+",
 
 
@@ -44,11 +46,27 @@ def run_folder(wildcards):
 
 
 def batch_of(wildcards):
-    return read_plan(Run(run_folder(wildcards)).plan)[int(wildcards.batch)]
+    plan = Run(run_folder(wildcards)).plan(int(wildcards.wave))
+    return read_plan(plan)[int(wildcards.batch)]
 
 
-def measured_batches(wildcards):
-    plan = checkpoints.plan_batches.get(run=wildcards.run).output.plan
-    return expand(
-        rules.measure_batch.output, run=wildcards.run, batch=range(len(read_plan(plan)))
-    )
+def files_of_wave(run, wave):
+    """Its plan and its jobs' outputs. Snakemake asks again once that plan is made."""
+    plan = checkpoints.plan_batches.get(run=run, wave=wave).output.plan
+    batches = range(len(read_plan(plan)))
+    return [
+        plan,
+        *expand(rules.measure_batch.output, run=run, wave=wave, batch=batches),
+    ]
+
+
+def earlier_wave(wildcards):
+    wave = int(wildcards.wave)
+    return files_of_wave(wildcards.run, wave - 1) if wave else []
+
+
+def last_wave(wildcards):
+    for wave in count():
+        files = files_of_wave(wildcards.run, wave)
+        if is_last(read_plan(files[0])):
+            return files

@@ -3,11 +3,13 @@
 
 
 checkpoint plan_batches:
-    """Split the shapes that the store cannot yet answer into jobs of equal cost."""
+    """Split what the store lacks into a wave of jobs of equal cost."""
+    input:
+        earlier_wave,
     output:
-        plan=RESULTS / "work/{run}/plan.json",
+        plan=RESULTS / "work/{run}/plan-{wave}.json",
     log:
-        RESULTS / "logs/{run}/plan.log",
+        RESULTS / "logs/{run}/plan-{wave}.log",
     localrule: True
     conda:
         "../envs/shell.yaml"
@@ -15,7 +17,8 @@ checkpoint plan_batches:
         step=STEP,
         folder=run_folder,
     shell:
-        "{params.step:q} sltsweep.sweep.execute.jobs plan {params.folder:q} 2>&1 | tee {log:q}"
+        "{params.step:q} sltsweep.sweep.execute.jobs plan {params.folder:q} {wildcards.wave}"
+        " 2>&1 | tee {log:q}"
 
 
 rule measure_batch:
@@ -23,9 +26,9 @@ rule measure_batch:
     input:
         plan=rules.plan_batches.output.plan,
     output:
-        done=RESULTS / "work/{run}/batch-{batch}.done",
+        done=RESULTS / "work/{run}/batch-{wave}-{batch}.done",
     log:
-        RESULTS / "logs/{run}/batch-{batch}.log",
+        RESULTS / "logs/{run}/batch-{wave}-{batch}.log",
     conda:
         "../envs/shell.yaml"
     threads: lambda wildcards: batch_of(wildcards).cores or workflow.cores
@@ -36,15 +39,14 @@ rule measure_batch:
         step=STEP,
         folder=run_folder,
     shell:
-        "{params.step:q} sltsweep.sweep.execute.jobs measure {params.folder:q} {wildcards.batch}"
-        " {threads} {resources.mem_mb} 2>&1 | tee {log:q}"
+        "{params.step:q} sltsweep.sweep.execute.jobs measure {params.folder:q} {wildcards.wave}"
+        " {wildcards.batch} {threads} {resources.mem_mb} 2>&1 | tee {log:q}"
 
 
 rule await_batches:
     """A rule of its own, since `--until` skips one that follows a checkpoint with no batches."""
     input:
-        batches=measured_batches,
-        plan=rules.plan_batches.output.plan,
+        last_wave,
     output:
         done=touch(RESULTS / "work/{run}/measured"),
     localrule: True

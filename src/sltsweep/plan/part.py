@@ -86,9 +86,14 @@ class Part(NamedTuple):
         return self.optional and first_seconds(self.recipe) > self.budget
 
     @property
+    def expected_replicates(self) -> float:
+        return 1.3 * self.scatter**2
+
+    @property
     def expected_seconds(self) -> float:
-        first, needed = first_seconds(self.recipe), 1.3 * self.scatter**2 * self.recipe.cost.seconds
+        first = first_seconds(self.recipe)
+        needed = self.expected_replicates * self.recipe.cost.seconds
         return 0.0 if self.skipped else min(max(first, needed), first + self.budget)
 
     def run(self, seed: int) -> Job[Settled | Interrupted]:
-        return settle(self.recipe, seed, self.budget, self.assess)
+        return settle(self.recipe, seed, self.budget, self.assess, self.expected_replicates)

@@ -6,7 +6,7 @@ They depend on a prefix of the replicates alone, never on what else a store hold
 """
 
 import math
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
@@ -27,6 +27,15 @@ class Fork(NamedTuple):
     """Jobs that do not depend on each other. Who yields it is sent what they return."""
 
     jobs: Sequence["Job[Any]"]
+    later: float = 0.0  # as in `Round`
+
+
+class Round(list[Task]):
+    """With the nominal seconds that its job foresees after it. They decide no result."""
+
+    def __init__(self, tasks: Iterable[Task], later: float) -> None:
+        super().__init__(tasks)
+        self.later = max(0.0, later)
 
 
 Job = Generator[list[Task] | Fork, Any, T]
@@ -76,9 +85,16 @@ def blocks(recipe: Recipe, seed: int) -> Iterator[Task]:
 
 
 def settle(
-    recipe: Recipe, seed: int, seconds: float, assess: Callable[[Any, Record], Assessment]
+    recipe: Recipe,
+    seed: int,
+    seconds: float,
+    assess: Callable[[Any, Record], Assessment],
+    needed: float = 0.0,
 ) -> Job[Settled | Interrupted]:
-    """Run `recipe` until `assess` is content, or `seconds` beyond the first round are spent."""
+    """Run `recipe` until `assess` is content, or `seconds` beyond the first round are spent.
+
+    `needed` is a guess at the number of replicates, for forecasts until there is a measured one.
+    """
     seconds += first_seconds(recipe)
     while True:
         source, wanted, count = blocks(recipe, seed), first_round(recipe), 0
@@ -88,13 +104,14 @@ def settle(
             while count < wanted:
                 tasks.append(next(source))
                 count += tasks[-1].count
-            results = yield tasks
+            seconds -= sum(task.cost.seconds for task in tasks)
+            results = yield Round(tasks, min(seconds, (needed - count) * recipe.cost.seconds))
             if not all(isinstance(result, dict) for result in results):
                 return Interrupted(next((r for r in results if isinstance(r, Failure)), None))
             records += [result for result in results if isinstance(result, dict)]
-            seconds -= sum(task.cost.seconds for task in tasks)
             joined = {name: np.concatenate([r[name] for r in records]) for name in records[0]}
             assessment = assess(recipe, joined)
+            needed = 1.1 * assessment.shortfall * count
             options = filter(None, map(recipe.improved, assessment.remedies))
             better = next((each for each in options if first_seconds(each) <= seconds), None)
             if better:
@@ -108,15 +125,18 @@ def settle(
             wanted = min(math.ceil(count * growth), count + affordable)
 
 
-def together(jobs: Sequence[Job[T]]) -> Job[list[T]]:
-    return (yield Fork(jobs))
+def together(jobs: Sequence[Job[T]], later: float = 0.0) -> Job[list[T]]:
+    return (yield Fork(jobs, later))
 
 
 def in_stages(task: Task) -> Rounds[Result]:
     """A costly replicate as its walkers, its chains and its summary."""
     done: dict[Stage, Record] = {}
+    later = task.cost.seconds
     while stages := task.staged_recipe.next_stages(done):
-        results = yield [replace(task, stage=stage) for stage in stages]
+        tasks = [replace(task, stage=stage) for stage in stages]
+        later -= sum(each.cost.seconds for each in tasks)
+        results = yield Round(tasks, later)
         for stage, result in zip(stages, results, strict=True):
             if not isinstance(result, dict):
                 return next((r for r in results if isinstance(r, Failure)), None)

@@ -1,6 +1,6 @@
 """All that is measured of one shape: its runs, and their results side by side."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -61,7 +61,7 @@ class _Width:
         self.on_drawn_inputs: list[Part] = []
 
     def measure(self) -> Job[None]:
-        yield from self._run(parts_of(self.study))
+        yield from self._run(parts_of(self.study), _later_parts(self.study))
         yield from self._run([part._replace(optional=True) for part in self.on_drawn_inputs])
         yield from self._run(self._with_phases_weighed())
         if self.study.hierarchical and not self.study.cells_only:
@@ -71,10 +71,9 @@ class _Width:
             for findings in (yield from together(jobs)):
                 self.outcome.take(self.study.ns, findings)
 
-    def _run(self, parts: list[Part]) -> Job[None]:
-        endings = iter(
-            (yield from together([p.run(self.study.seed) for p in parts if not p.skipped]))
-        )
+    def _run(self, parts: list[Part], later: Sequence[Part] = ()) -> Job[None]:
+        jobs = [part.run(self.study.seed) for part in parts if not part.skipped]
+        endings = iter((yield from together(jobs, sum(part.expected_seconds for part in later))))
         for part in parts:
             ending = None if part.skipped else next(endings)
             if isinstance(ending, Settled):
@@ -171,12 +170,16 @@ def run_here(study: Study, on_task: Callable[[Task], object] = lambda task: None
         return stop.value
 
 
+def _later_parts(study: Study) -> list[Part]:
+    """Those that are likely to follow the first. A wide network seldom needs the look."""
+    wanted = study.hierarchical and not study.cells_only and not has_phases(study)
+    return [look] if wanted and (look := far_look(study)) else []
+
+
 def forecast(study: Study) -> Cost:
     """The whole study's seconds, and the memory and threads of its largest task."""
     parts = [part for each in (study, study.narrower) if each for part in parts_of(each)]
-    # A wide network seldom needs the look.
-    if study.hierarchical and not has_phases(study) and (look := far_look(study)):
-        parts.append(look)
+    parts += _later_parts(study)
     costs = [part.recipe.cost for part in parts if not part.skipped]
     seconds = sum(part.expected_seconds for part in parts)
     memory = max((cost.memory for cost in costs), default=0)

@@ -22,7 +22,7 @@ __all__ = ["METHOD_VERSION", "Checkpoint", "Cost", "Failure", "Recipe", "Record"
 METHOD_VERSION = 3
 
 # From this nominal cost a replicate has checkpoints and runs in stages. No result depends on it.
-_STAGED_SECONDS = 30.0
+_STAGED_SECONDS = 10.0
 
 
 class Recipe(Protocol):

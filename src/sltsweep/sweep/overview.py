@@ -10,11 +10,12 @@ from sltsweep.sweep.execute.batches import (
     WORKER_BYTES,
     duration,
     gigabytes,
+    job_seconds,
     make_batches,
     memory_cap,
-    remaining_work,
 )
 from sltsweep.sweep.execute.runs import store_folder
+from sltsweep.sweep.store.remaining import remaining_work
 from sltsweep.sweep.store.replay import Replay
 from sltsweep.sweep.store.store import Store
 
@@ -25,7 +26,7 @@ def describe_plan(config: Config) -> str:
     grid = Grid(config)
     studies = grid.studies.values()
     costs = {place: forecast(study) for place, study in grid.studies.items()}
-    work = remaining_work(grid.studies, Store(store_folder(config)))
+    work = remaining_work(grid.studies, Store(store_folder(config)), job_seconds(config, True))
     overhead = DRIVER_BYTES + WORKER_BYTES
     peak = max((cost.memory for cost in costs.values()), default=0)
     rows = {
@@ -45,7 +46,8 @@ def describe_plan(config: Config) -> str:
     }
     if batches := make_batches(work, config, on_cluster=True):
         rows["cluster jobs"] = (
-            f"{len(batches)} of {batches[0].cores} cores, asking for at most "
+            f"{len(batches)}{' at first,' if any(batch.addresses for batch in batches) else ''} "
+            f"of up to {max(batch.cores or 1 for batch in batches)} cores, asking for at most "
             f"{max(batch.minutes(1) for batch in batches):,} min and "
             f"{gigabytes(1e6 * max(batch.megabytes(1) for batch in batches))}"
         )

@@ -6,6 +6,7 @@ import tempfile
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -99,17 +100,19 @@ def _follow(command: list[str], this: Run, title: str, on_cluster: bool) -> tupl
 def _stage(this: Run, on_cluster: bool) -> tuple[float, str]:
     if this.published.exists():
         return 1.0, "checking the results" if this.reported.exists() else "writing the report"
-    if not this.plan.exists():
+    wave = next(wave for wave in count() if not this.plan(wave).exists()) - 1
+    if wave < 0:
         return 0.0, "planning"
-    batches = read_plan(this.plan)
-    jobs = [(batch, read_standing(this.progress(index))) for index, batch in enumerate(batches)]
+    batches = read_plan(this.plan(wave))
+    jobs = [(batch, read_standing(this.progress(wave, i))) for i, batch in enumerate(batches)]
     begun = [(batch, standing) for batch, standing in jobs if standing]
     finished = sum(standing.finished for _, standing in begun)
-    shapes = sum(len(batch.places) for batch in batches)
-    if finished == shapes:
+    shapes = len({place for batch in batches for place in batch.places})
+    if finished >= shapes:
         return 1.0, "building the cube"
     if not begun:
         return 0.0, "waiting for a job to start" if on_cluster else "starting, or compiling once"
     done = sum(batch.seconds * standing.share for batch, standing in begun)
     share = done / (sum(batch.seconds for batch in batches) or 1)
-    return share, str(Standing(finished, shapes, share))
+    standing = Standing(finished, shapes, share)
+    return share, f"wave {wave + 1} of jobs, {standing}" if wave else str(standing)

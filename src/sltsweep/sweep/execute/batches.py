@@ -4,17 +4,16 @@ import heapq
 import json
 import math
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
-from sltsweep.plan.study import Study, forecast
-from sltsweep.plan.task import Cost
+from sltsweep.plan.strands import Address
 from sltsweep.sweep.config.grid import Place
 from sltsweep.sweep.config.schema import Config
 from sltsweep.sweep.files import write_whole
-from sltsweep.sweep.store.replay import Replay
-from sltsweep.sweep.store.store import Store
+from sltsweep.sweep.store.remaining import Piece
 
 DRIVER_BYTES = 1e9  # Snakemake, the scheduler and the store's index
 WORKER_BYTES = 0.4e9  # Python, Dask and the compiled kernels
@@ -29,6 +28,9 @@ class Batch:
     memory: float  # of the tasks that run at once
     cores: int | None  # None on one machine, where the single job takes all that Snakemake has
     most_memory: float
+    most_seconds: float = math.inf  # a round that costs more is left to the next wave of jobs
+    # Of each place that it shares with other jobs, by its index: the pieces that are its own.
+    addresses: dict[int, list[Address]] = field(default_factory=dict)
 
     def minutes(self, attempt: int) -> int:
         """Three times the forecast, and time to compile. Each retry doubles it."""
@@ -39,51 +41,70 @@ class Batch:
         return math.ceil(min(max(needed, 2e9) * 1.5 ** (attempt - 1), self.most_memory) / 1e6)
 
 
-def remaining_work(studies: Mapping[Place, Study], store: Store) -> dict[Place, Cost]:
-    """The forecast of each unfinished study, less what the store holds of it."""
-    remaining = {}
-    for place, study in studies.items():
-        done = memory = 0.0
-        if store.folder.exists():
-            replay = Replay(study, store)
-            if replay.finished:
-                continue
-            done, memory = replay.stored_cost, replay.memory_wanted
-        cost = forecast(study)
-        seconds = max(cost.seconds - done, cost.seconds / 10)  # it is not finished, after all
-        remaining[place] = cost._replace(seconds=seconds, memory=max(cost.memory, int(memory)))
-    return remaining
+class _Item(NamedTuple):
+    """A piece, and where it is. Several studies can await the same one."""
+
+    piece: Piece
+    seconds: float
+    owners: list[tuple[Place, Address]]
 
 
-def make_batches(work: dict[Place, Cost], config: Config, on_cluster: bool) -> list[Batch]:
+def job_seconds(config: Config, on_cluster: bool) -> float:
+    """The nominal work of one job."""
+    several = on_cluster and not config.scheduler
+    return 3600 * config.job_hours * config.job_cores if several else math.inf
+
+
+def make_batches(work: Mapping[Place, Piece], config: Config, on_cluster: bool) -> list[Batch]:
     if not work:
         return []
-    total = sum(cost.seconds for cost in work.values())
-    order = sorted(work, key=lambda place: -work[place].seconds)
-    most_memory = memory_cap(config, on_cluster)
-    if config.scheduler or not on_cluster:
+    most_seconds, most_memory = job_seconds(config, on_cluster), memory_cap(config, on_cluster)
+    if most_seconds == math.inf:
+        order = sorted(work, key=lambda place: -work[place].seconds)
+        total = sum(piece.seconds for piece in work.values())
         return [Batch(order, total, 0.0, 1 if config.scheduler else None, most_memory)]
 
-    wanted = math.ceil(total / (3600 * config.job_hours * config.job_cores))
-    groups: list[list[Place]] = [[] for _ in range(max(1, min(wanted, len(work), MOST_JOBS)))]
-    loads = [(0.0, index) for index in range(len(groups))]
-    for place in order:  # longest first, each to the lightest job
-        load, index = loads[0]
-        groups[index].append(place)
-        heapq.heapreplace(loads, (load + work[place].seconds, index))
+    def weight(item: _Item) -> float:
+        """One that outlasts a job on its few cores goes alone, or the other cores would idle."""
+        long = item.seconds / min(item.piece.width / config.job_cores, 1) > most_seconds
+        return max(item.seconds, 2 * most_seconds) if long else item.seconds
 
-    cores = config.job_cores
-    return [
-        Batch(
-            group,
-            sum(work[place].seconds for place in group),
-            max(work[place].memory * max(1, cores // work[place].threads) for place in group),
-            cores,
-            most_memory,
-        )
-        for group in groups
-        if group
-    ]
+    items = sorted(_items(work, most_seconds), key=weight, reverse=True)
+    wanted = math.ceil(sum(min(weight(item) / most_seconds, 1) for item in items))
+    groups: list[list[_Item]] = [[] for _ in range(max(1, min(wanted, MOST_JOBS)))]
+    loads = [(0.0, index) for index in range(len(groups))]
+    for item in items:  # longest first, each to the lightest job
+        load, index = loads[0]
+        groups[index].append(item)
+        heapq.heapreplace(loads, (load + weight(item), index))
+    return [_batch(group, config, most_memory, most_seconds) for group in groups if group]
+
+
+def _items(work: Mapping[Place, Piece], most_seconds: float) -> list[_Item]:
+    items: dict[object, _Item] = {}
+    for place, whole in work.items():
+        for piece in whole.smallest():
+            # Rounds grow, so a run leaves its job soon after it has had one job's work.
+            most = 2 * most_seconds if piece.address and piece.width == math.inf else math.inf
+            item = items.setdefault(piece.keys or place, _Item(piece, min(piece.seconds, most), []))
+            item.owners.append((place, piece.address))
+    return list(items.values())
+
+
+def _batch(items: list[_Item], config: Config, most_memory: float, most_seconds: float) -> Batch:
+    by_place: dict[Place, list[Address]] = {}
+    for place, address in (owner for item in items for owner in item.owners):
+        by_place.setdefault(place, []).append(address)
+    cores = int(min(config.job_cores, sum(item.piece.width for item in items)))
+    memory = max(item.piece.memory * max(1, cores // item.piece.threads) for item in items)
+    shared = {index: own for index, own in enumerate(by_place.values()) if own != [()]}
+    seconds = sum(item.seconds for item in items)
+    return Batch(list(by_place), seconds, memory, cores, most_memory, most_seconds, shared)
+
+
+def is_last(batches: list[Batch]) -> bool:
+    """Whether no job of this wave can leave any work."""
+    return all(batch.most_seconds == math.inf for batch in batches)
 
 
 def memory_cap(config: Config, on_cluster: bool) -> float:
@@ -100,10 +121,12 @@ def read_plan(path: str | Path) -> list[Batch]:
 
 @cache
 def _parse_plan(text: str) -> list[Batch]:
-    return [
-        Batch(**{**batch, "places": list(map(tuple, batch["places"]))})
-        for batch in json.loads(text)
-    ]
+    batches = json.loads(text)
+    for batch in batches:
+        batch["places"] = list(map(tuple, batch["places"]))
+        shared = batch["addresses"].items()
+        batch["addresses"] = {int(index): list(map(tuple, own)) for index, own in shared}
+    return [Batch(**batch) for batch in batches]
 
 
 def gigabytes(size: float) -> str:

@@ -83,7 +83,7 @@ def reporting(title: str, path: Path) -> Iterator[Callable[[Standing], None]]:
     def follow(standing: Standing) -> None:
         nonlocal due
         bar.show(standing.share, str(standing))
-        if (now := time.monotonic()) >= due or standing.finished == standing.shapes:
+        if (now := time.monotonic()) >= due or standing.share == 1:
             due = now + min(max(0.5, (now - started) / 100), 30)
             write_whole(path, json.dumps(standing).encode())
 

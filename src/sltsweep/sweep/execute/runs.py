@@ -70,7 +70,6 @@ class Receipt(NamedTuple):
 class Run:
     def __init__(self, folder: Path) -> None:
         self.folder, self.results = folder, folder.parent.parent
-        self.plan = folder / "plan.json"
         self.published = folder / "published.json"
         self.reported = folder / "reported"
         self._settings = folder / "settings.json"
@@ -104,11 +103,14 @@ class Run:
         settings = json.loads(self._settings.read_text())
         return parse_config(settings["config"]), settings["on_cluster"]
 
-    def progress(self, batch: int) -> Path:
-        return self.folder / f"batch-{batch}.progress"
+    def plan(self, wave: int) -> Path:
+        return self.folder / f"plan-{wave}.json"
 
-    def measured(self, batch: int) -> Path:
-        return self.folder / f"batch-{batch}.done"
+    def progress(self, wave: int, batch: int) -> Path:
+        return self.folder / f"batch-{wave}-{batch}.progress"
+
+    def measured(self, wave: int, batch: int) -> Path:
+        return self.folder / f"batch-{wave}-{batch}.done"
 
     def write_receipt(self, summary: str, faults: str) -> None:
         receipt = Receipt(contents_digest(self.results), summary, faults)

@@ -7,6 +7,7 @@ import re
 import struct
 import zlib
 from collections.abc import Iterator
+from functools import reduce
 from mmap import mmap
 from typing import NamedTuple
 
@@ -46,10 +47,11 @@ def encode(digest: bytes, entry: Entry) -> bytes:
         if any(array.dtype.kind not in "biufc" for array in arrays.values()):
             raise TypeError("a record may hold only arrays of numbers")
         text = json.dumps([(name, a.dtype.str, a.shape) for name, a in arrays.items()])
-        data = [array.tobytes() for array in arrays.values()]
+        data = [array.ravel().view(np.uint8).data for array in arrays.values()]
     header = _HEADER.pack(digest, isinstance(result, Failure), entry.seconds, len(text))
-    body = b"".join([header, text.encode(), *data])
-    return _PREFIX.pack(_MAGIC, zlib.crc32(body), len(body)) + body
+    body: list[bytes | memoryview] = [header, text.encode(), *data]  # copied once: it can be huge
+    checksum = reduce(lambda so_far, part: zlib.crc32(part, so_far), body, 0)
+    return b"".join([_PREFIX.pack(_MAGIC, checksum, sum(map(len, body))), *body])
 
 
 def decode(frame: bytes) -> Entry | None:

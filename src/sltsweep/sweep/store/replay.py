@@ -21,9 +21,7 @@ class Replay:
 
     def __init__(self, study: Study, store: Store) -> None:
         self.used: dict[str, float] = {}  # measured CPU seconds, by task key
-        self.stored_cost = 0.0  # of the same tasks, in the forecast's nominal seconds
         self.finished = True
-        self.memory_wanted = 0.0  # by the tasks to come, which may outgrow the forecast
         rounds = measure(study)
         results: Any = None
         while True:
@@ -46,15 +44,10 @@ class Replay:
                     entry = whole or found
                 else:
                     self.used[stage.key] = found.seconds
-                    self.stored_cost += 0.0 if whole else stage.cost.seconds
         if entry is None or isinstance(entry.result, Failure):
             self.finished = False
-            # A task that failed may have lacked memory, so its next job asks for more.
-            wanted = task.cost.memory if entry is None else 2 * task.cost.memory + 1e9
-            self.memory_wanted = max(self.memory_wanted, wanted)
         else:
             self.used[task.key] = entry.seconds
-            self.stored_cost += task.cost.seconds
         return None if entry is None else entry.result
 
 

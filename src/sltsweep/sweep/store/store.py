@@ -10,7 +10,7 @@ import time
 import uuid
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from sltsweep.plan.task import Failure, Record, Task
@@ -47,6 +47,13 @@ class Store:
                 if entry := decode(file.read(size)):
                     return entry
         return None
+
+    def result(self, task: Task, given_up: Collection[str]) -> Record | Failure | None:
+        """A failure counts only if this run has given its task up. Others are tried again."""
+        entry = self.get(task)
+        if entry is None or (isinstance(entry.result, Failure) and task.key not in given_up):
+            return None
+        return entry.result
 
     def put(self, frames: Iterable[tuple[Task, bytes]]) -> None:
         buckets = defaultdict(list)
