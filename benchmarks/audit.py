@@ -1,11 +1,11 @@
 """Look for wrong numbers that are marked ok, on cells drawn at random from what a config allows.
 
-    python benchmarks/audit.py [--seed 0] [--cells 100] [--cores 2] [--store FOLDER] [--all-models]
+    python benchmarks/audit.py [--seed 0] [--cells 100] [--cores 2] [--store FOLDER]
 
 Each cell runs on two seeds. One in five lies where the two designs meet, and runs on both. At zero
 truth, half the width runs too, and so do single-layer networks with narrower priors, whose F1
-bounds F2. Work is kept in the store, so an audit resumes, and can be judged again at no cost. The
-networks have one layer, no biases and uniform inputs, unless --all-models draws those keys too.
+bounds F2. Work is kept in the store, so an audit resumes, and can be judged again at no cost. Half
+of the cells are plain: one layer, no biases and uniform inputs. The others draw those keys too.
 """
 
 import argparse
@@ -58,7 +58,7 @@ class Difference(NamedTuple):
         return f"{self.what}: {' against '.join(sides)}"
 
 
-def draw_cell(rng: np.random.Generator, all_models: bool) -> Study:
+def draw_cell(rng: np.random.Generator, plain: bool) -> Study:
     def log_uniform(low: float, high: float) -> float:
         return math.exp(rng.uniform(math.log(low), math.log(high)))
 
@@ -71,7 +71,7 @@ def draw_cell(rng: np.random.Generator, all_models: bool) -> Study:
         scaling = "inverse_sqrt_width" if rng.random() < 0.2 else "constant"
         activation = str(rng.choice(list(ACTIVATIONS)))
         model = Model(activation, teacher if rng.random() < 0.25 else None, *scales, scaling)
-        if all_models:
+        if not plain:
             rows = rng.exponential(size=(int(log_uniform(20, 500)), shape.M)) - 0.5
             inputs = [*INPUTS.values(), Table.of(rows)][rng.integers(3)]
             bias_sd = float(f"{log_uniform(0.1, 10):.2g}") * (rng.random() < 0.4)
@@ -163,12 +163,12 @@ def repeats(cell: Study, found: dict[str, Outcome], name: str) -> list[Differenc
     return [Difference(f"{name}, {what}, {label(cell)}", a, b) for what, a, b in pairs if a and b]
 
 
-def main(seed: int, count: int, cores: int, store: Path, all_models: bool) -> bool:
+def main(seed: int, count: int, cores: int, store: Path) -> bool:
     rng = np.random.default_rng(seed)
-    cells = [draw_cell(rng, all_models) for _ in range(count)]
+    cells = [draw_cell(rng, i % 2 == 0) for i in range(count)]
     runs = [studies_of(cell, seed) for cell in cells]
     results = measure_all([study for each in runs for study in each.values()], store, cores)
-    statuses = {name: Counter() for name in (*NAMES, "cells", "λ")}
+    statuses = {name: Counter() for name in (*NAMES, "cells", "one layer", "deep", "λ")}
     bounds, differences, cpu = [], {"G": [], "F": []}, 0.0
     for cell, studies in zip(cells, runs, strict=True):
         outcomes, seconds = zip(*islice(results, len(studies)), strict=True)
@@ -178,9 +178,9 @@ def main(seed: int, count: int, cores: int, store: Path, all_models: bool) -> bo
             table = np.array([outcome.cells[f"{name}_status"] for name in NAMES])
             for name, row in zip(NAMES, table, strict=True):
                 statuses[name].update(Status(status).name.lower() for status in row)
-            statuses["cells"].update(
-                np.where((table == Status.OK).all(axis=0), "ok", "not ok").tolist()
-            )
+            whole = np.where((table == Status.OK).all(axis=0), "ok", "not ok").tolist()
+            for name in ("cells", "one layer" if cell.model.depth == 1 else "deep"):
+                statuses[name].update(whole)
             statuses["λ"][Status(outcome.shape["lambda_measured_status"]).name.lower()] += 1
             for (name, n), reason in outcome.reasons.items():
                 if name in NAMES:
@@ -190,7 +190,7 @@ def main(seed: int, count: int, cores: int, store: Path, all_models: bool) -> bo
             differences[name[0]] += repeats(cell, found, name)
     print(f"\n{count} cells from seed {seed}, {cpu / 60:.0f} CPU minutes")
     for name, counts in statuses.items():
-        print(f"{name}: {counts['ok'] / counts.total():.1%} ok; {dict(counts)}")
+        print(f"{name}: {counts['ok'] / max(1, counts.total()):.1%} ok; {dict(counts)}")
     broken = [bound for bound in bounds if bound.beyond(FALSE_ALARM / len(bounds)) > 1]
     print(f"{len(broken)} of {len(bounds)} inequalities are broken", *broken, sep="\n    ")
     passed = not broken and statuses["cells"]["ok"] >= 0.8 * statuses["cells"].total()
@@ -211,5 +211,4 @@ if __name__ == "__main__":
     parser.add_argument("--cells", type=int, default=100)
     parser.add_argument("--cores", type=int, default=2)
     parser.add_argument("--store", type=Path, default=Path("results/audit/store"))
-    parser.add_argument("--all-models", action="store_true")
     sys.exit(not main(*vars(parser.parse_args()).values()))

@@ -1,24 +1,25 @@
-"""Shared by audit.py and phases.py: measure studies on two processes, and keep their tasks."""
+"""Shared by several benchmarks: measure studies on two processes, and keep their tasks."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from sltsweep.plan.study import Outcome, Study, measure
+from sltsweep.plan.study import Study, measure
 from sltsweep.plan.warm_up import warm_up
 from sltsweep.sweep.store.frames import Entry, digest_of, encode
 from sltsweep.sweep.store.store import Store
 
 
-def measured(study: Study, folder: Path) -> tuple[Outcome, float]:
+def measured(study: Study, folder: Path, how: Callable = measure) -> tuple[Any, float]:
     """Also the CPU seconds of its tasks, whether they ran now or before."""
     warm_up()
     threadpool_limits(1)
-    store, job, results, seconds = Store(folder), measure(study), None, 0.0
+    store, job, results, seconds = Store(folder), how(study), None, 0.0
     while True:
         try:
             tasks = job.send(results)
@@ -35,8 +36,8 @@ def measured(study: Study, folder: Path) -> tuple[Outcome, float]:
 
 
 def measure_all(
-    studies: Sequence[Study], folder: Path, cores: int
-) -> Iterator[tuple[Outcome, float]]:
+    studies: Sequence[Study], folder: Path, cores: int, how: Callable = measure
+) -> Iterator[tuple[Any, float]]:
     warm_up()
     with get_context("spawn").Pool(cores) as pool:
-        yield from pool.imap(partial(measured, folder=folder), studies)
+        yield from pool.imap(partial(measured, folder=folder, how=how), studies)

@@ -14,7 +14,7 @@ from sltsweep.estimate.findings import Remedy
 from sltsweep.estimate.hierarchical import assess_hierarchical
 from sltsweep.estimate.variables import Design, Status
 from sltsweep.model.problem import Model, Problem, Shape
-from sltsweep.model.truth import WrittenTeacher
+from sltsweep.model.truth import DrawnTeacher, WrittenTeacher
 from sltsweep.plan.draws import DrawsRecipe
 from sltsweep.plan.hierarchical import HierarchicalRecipe
 from sltsweep.plan.task import Task
@@ -219,3 +219,32 @@ def test_free_energy_beyond_the_budget_is_skipped_and_the_table_says_so(tmp_path
         (row,) = csv.DictReader(file)
     assert (row["F2_status"], row["lambda_measured_status"]) == ("skipped", "not_levelled")
     assert all(float(row[name]) > 0 for name in ("G2_rhat", "G2_ess", "G2_dof"))
+
+
+@pytest.mark.parametrize("teacher", [None, DrawnTeacher(4, 3)], ids=["zero", "too wide"])
+def test_a_network_that_has_learned_its_design_has_no_value(teacher, monkeypatch):
+    monkeypatch.setattr(HierarchicalRecipe, "_size", 4)
+    problem = Problem(Model(teacher=teacher, depth=2), Shape(2, 1, 3))
+    run = HierarchicalRecipe(problem, 1e8, False, False, weighed=True)
+    found = judged(run, Task(run, 0, 0, 3).run(), 1e8)
+    assert np.isnan(found.cells["G2"][0])
+    assert "the design's points alone" in found.reasons["G2", 1e8]
+
+
+def test_chains_are_not_checked_on_a_data_set_where_their_phase_has_no_weight():
+    record = sound(WIDE, 3)
+    record["phase"][0], record["sampled"][0] = range(3), True
+    record["integrals"][0, 1:, 0] += 500
+    record["step"][0, 1:] = 1e-9
+    assert judged(WIDE, record, 1e8).cells["G2_status"] != Status.UNCONVERGED
+    record["step"][0, 0] = 1e-9
+    assert "does not move" in judged(WIDE, record, 1e8).reasons["G2", 1e8]
+
+
+@pytest.mark.parametrize(("stillness", "lengthened"), [(20, True), (1e4, False)])
+def test_chains_are_lengthened_only_if_that_can_make_them_mix(stillness, lengthened):
+    record = sound(WIDE, 3)
+    record["within"][..., LOG_SCALE] /= stillness
+    found = assess_hierarchical(WIDE.estimator, record, [1e8], 0.02, True, False)
+    assert found.findings[0].cells["G2_status"] == Status.SLOW_MIXING
+    assert (Remedy.LONGER in found.remedies) == lengthened

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.special import ndtri
 from studies import assert_mean
 
 from sltsweep.model import design
@@ -80,3 +81,16 @@ def test_a_wider_network_can_copy_a_deep_teacher():
     fit = best_fit(problem)
     b, a = (np.pad(part, ((0, 3), (0, 0))) for part in (fit.b, fit.a))
     np.testing.assert_allclose(a.T @ problem.features(b, x), problem.truth(x))
+
+
+@pytest.mark.parametrize("label", INPUTS)
+def test_a_design_with_a_reach_weighs_a_half_space_of_one_input_in_a_million(label):
+    problem = Problem(Model("relu", bias_sd=1.0, inputs=INPUTS[label]), Shape(3, 1, 2))
+    rule, rng = design.rule(problem, 32, 512, reach=1e8), np.random.default_rng(0)
+    # A corner of the cube, cut off at a distance d along each edge, holds d³/48 of it.
+    edge = {"normal": -ndtri(1e-6) * 3**0.5, "uniform": 3 - (48e-6) ** (1 / 3)}[label]
+    designs = [rule.points(rng) for _ in range(200)]
+    masses = [weight @ (x.sum(axis=0) > edge) for x, weight in designs]
+    assert np.mean(np.array(masses) > 0) > 0.5
+    assert_mean(masses, 1e-6)
+    assert_mean([weight @ x[0] ** 2 for x, weight in designs], INPUTS[label].mean_square)

@@ -10,6 +10,7 @@ from numpy.random import Generator
 
 from sltsweep.estimate.estimate import FREE_ENERGY_SLACK
 from sltsweep.estimate.findings import Assessment, Remedy
+from sltsweep.estimate.g2.paired import Paired
 from sltsweep.estimate.hierarchical import assess_hierarchical
 from sltsweep.estimate.limit import LEVEL_DECADES
 from sltsweep.estimate.variables import HIERARCHICAL_VARIABLES
@@ -127,6 +128,7 @@ def _part(study: Study, recipe: HierarchicalRecipe, ns: list[float], *statuses: 
 
     relative = 0.45 * max(ns[0] ** -0.2, 0.05) / math.sqrt(N * min(H, 3))
     relative *= (1 if error else 1.5 / FREE_ENERGY_SLACK) * (1 if study.problem.zero_truth else 3)
+    relative /= 10 if isinstance(recipe.estimator, Paired) else 1
     needed = "G2" in statuses
     budget = study.seconds if needed else study.spare
     if_crowded = partial(_on_drawn_inputs, study) if needed else None
