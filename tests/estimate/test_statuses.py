@@ -121,7 +121,7 @@ def test_value_fails_with_a_rung_that_it_leans_on():
 
 def test_fit_that_holds_on_the_design_alone_is_refused():
     record = sound(WIDE, 3)
-    record["overfit"] += 3 * record["means"][..., LAMBDA].mean()
+    record["memorized"] += 3 * record["means"][..., LAMBDA].mean()
     assessment = assess_hierarchical(WIDE.estimator, record, [1e8], 0.02, True, True)
     assert assessment.findings[0].cells["G2_status"] == Status.UNCONVERGED
     assert assessment.remedies[0] == Remedy.FINER
