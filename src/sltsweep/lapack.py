@@ -39,12 +39,17 @@ def _routine(library: str, name: str) -> Any:
     return intrinsic(lambda typing, items: (types.void(items), generate))
 
 
-_dgemm, _dsyrk, _dtrmm = (_routine("blas", name) for name in ("dgemm", "dsyrk", "dtrmm"))
+_dgemm, _dsyrk, _dtrmm, _dtrsm = (
+    _routine("blas", name) for name in ("dgemm", "dsyrk", "dtrmm", "dtrsm")
+)
 _dpotrf, _dtrtri, _dlauum, _dgeqrf, _dorgqr, _dgesdd = (
     _routine("lapack", name)
     for name in ("dpotrf", "dtrtri", "dlauum", "dgeqrf", "dorgqr", "dgesdd")
 )
-_N, _T, _U, _R, _S = b"NTURS"  # a row-major lower triangle is Fortran's upper one
+_N, _T, _U, _L, _R, _S = b"NTULRS"  # a row-major lower triangle is Fortran's upper one
+# Rows at a time. OpenBLAS's threaded dsyrk crashes at 20,000 on some CPUs, and its dpotrf and
+# dlauum call that: https://github.com/numpy/numpy/issues/19685
+_BLOCK = 2048
 
 
 @kernel_in_place
@@ -63,15 +68,26 @@ def multiply(
 def add_gram(lower: Array, A: Array) -> None:
     """Add A Aᵀ to a lower triangle."""
     rows, columns = A.shape
-    _dsyrk((_U, _T, rows, columns, 1.0, A, columns, 1.0, lower, rows))
+    for i in range(0, rows, _BLOCK):
+        size, part = min(_BLOCK, rows - i), A[i:]
+        _dsyrk((_U, _T, size, columns, 1.0, part, columns, 1.0, lower[i:, i:], rows))
+        if i:
+            _dgemm((_T, _N, i, size, columns, 1.0, A, columns, part, columns, 1.0, lower[i:], rows))
 
 
 @kernel
 def cholesky(lower: Array) -> bool:
     """Replace J by L with L Lᵀ = J; False if rounding left J indefinite."""
-    info = np.zeros(1, np.int64)
-    _dpotrf((_U, len(lower), lower, len(lower), info))
-    return info[0] == 0
+    rows, info = len(lower), np.zeros(1, np.int64)
+    for i in range(0, rows, _BLOCK):
+        size, left, diagonal = min(_BLOCK, rows - i), lower[i:], lower[i:, i:]
+        if i:
+            _dtrsm((_L, _U, _T, _N, i, size, 1.0, lower, rows, left, rows))
+            _dsyrk((_U, _T, size, i, -1.0, left, rows, 1.0, diagonal, rows))
+        _dpotrf((_U, size, diagonal, rows, info))
+        if info[0]:
+            return False
+    return True
 
 
 @kernel_in_place
@@ -87,9 +103,17 @@ def invert(lower: Array) -> float:
 @kernel
 def square(lower: Array) -> Array:
     """The whole symmetric matrix VᵀV of a lower triangle V."""
-    out = lower.copy()
-    _dlauum((_U, len(out), out, len(out), 0))
-    for i in range(len(out)):
+    out, rows = lower.copy(), len(lower)
+    for i in range(0, rows, _BLOCK):
+        size, left, diagonal = min(_BLOCK, rows - i), out[i:], out[i:, i:]
+        if i:
+            _dtrmm((_R, _U, _T, _N, i, size, 1.0, diagonal, rows, left, rows))
+        _dlauum((_U, size, diagonal, rows, 0))
+        if i + size < rows:
+            rest, below, under = rows - i - size, out[i + size :], out[i + size :, i:]
+            _dgemm((_N, _T, i, size, rest, 1.0, below, rows, under, rows, 1.0, left, rows))
+            _dsyrk((_U, _N, size, rest, 1.0, under, rows, 1.0, diagonal, rows))
+    for i in range(rows):
         for j in range(i):
             out[j, i] = out[i, j]
     return out

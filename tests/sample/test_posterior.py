@@ -130,6 +130,15 @@ def test_draws_of_a_have_the_conditional_mean_and_covariance(by_basis):
     assert_mean((a - mu) * (a - mu).swapaxes(1, 2), inverse)
 
 
+def test_gram_matrix_of_three_blocks_is_inverted():
+    rows, rng = 2 * lapack._BLOCK + 9, np.random.default_rng(0)
+    A, x, J = rng.standard_normal((rows, 5)), rng.standard_normal(rows), np.eye(rows)
+    lapack.add_gram(J, A)
+    assert lapack.cholesky(J)
+    assert lapack.invert(J) == pytest.approx(np.linalg.slogdet(A.T @ A + np.eye(5))[1])
+    np.testing.assert_allclose(lapack.square(J) @ (A @ (A.T @ x) + x), x, atol=1e-8)
+
+
 @quick
 @given(st.integers(1, 40), st.integers(1, 40))
 def test_svd(rows, columns):
