@@ -14,6 +14,7 @@ from numpy.random import Generator
 
 from sltsweep.compiled import Array, Mask
 from sltsweep.inference.data_set import DataSet
+from sltsweep.inference.joint import sampler_for
 from sltsweep.inference.record import Checkpoint, Record
 from sltsweep.inference.sampling import ALONG_N, ALONG_TAU, Sampling
 from sltsweep.inference.stages import CHAIN, SUMMARY, WALKER, Sampler, Stage
@@ -44,7 +45,7 @@ class _Choice(NamedTuple):
 
 def run_phases(data: DataSet, rng: Generator, checkpoint: Checkpoint | None = None) -> Phases:
     """All stages in turn, but for those that the checkpoint holds complete."""
-    sampler = Sampler(data, rng, checkpoint)
+    sampler = sampler_for(data, rng, checkpoint)
     if data.plan.weighed:
         phases = _weighed(sampler)
     else:

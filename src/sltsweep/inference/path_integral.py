@@ -24,7 +24,11 @@ class PathIntegral(NamedTuple):
 
 def integrate(trace: Array, slopes: Array, spacing: float) -> PathIntegral:
     """From the slopes (rungs, visits) at equally spaced rungs. The first visit only arrives."""
-    slopes = controlled(slopes[:, 1:], trace[:, 1:, STEIN])
+    return integrate_slopes(trace, controlled(slopes[:, 1:], trace[:, 1:, STEIN]), spacing)
+
+
+def integrate_slopes(trace: Array, slopes: Array, spacing: float) -> PathIntegral:
+    """From those of the visits that count, as they stand."""
     first = -trace[0, :, LOG_LIKELIHOOD]
     start = np.logaddexp.reduce(first) - np.log(len(first))  # F = log⟨1/likelihood⟩
     by_visit = simpson(slopes, dx=spacing, axis=0)

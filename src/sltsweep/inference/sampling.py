@@ -7,6 +7,7 @@ from sltsweep.compiled import Array
 from sltsweep.model.design import Drawn, Rule
 from sltsweep.model.problem import Problem
 from sltsweep.sample.chain import Schedule
+from sltsweep.sample.joint.runs import Joint
 from sltsweep.sample.visit import Moves
 
 PATH_VISITS = 4  # of each rung: one to arrive, and three that count
@@ -33,6 +34,7 @@ class Route(NamedTuple):
     signs: int = 0  # under which a unit of the best fit does as well; 0 if it has no copies
     seeks_fit: bool = False  # whether the walker's pivot follows the best fit's units
     keeps_pivot: bool = False  # whether the chain's moves scale b about the walker's pivot
+    spacings: Array | None = None  # in the logarithm at each rung, if they are uneven
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +55,7 @@ class Sampling:
     by_basis: bool  # whether that also gives the likelihood
     visits_a_call: int  # of a kernel, between which a checkpoint can be saved
     effort: Effort
+    joint: Joint | None = None  # if a is sampled with b, and not integrated out
 
     @property
     def n(self) -> float:

@@ -8,7 +8,7 @@ fitted to benchmarks/scale.py.
 import math
 from typing import NamedTuple
 
-from sltsweep.inference.sampling import ALONG_TAU, PATH_VISITS, Sampling
+from sltsweep.inference.sampling import ALONG_N, ALONG_TAU, PATH_VISITS, Sampling
 from sltsweep.inference.spectrum import BLOCK
 from sltsweep.model.best_fit import FINE_POINTS
 from sltsweep.model.design import Compressed, Drawn, Rule
@@ -113,6 +113,32 @@ def hierarchical_cost(plan: Sampling, test_points: int) -> Cost:
         numbers += 4 * FINE_POINTS * N * weights * (problem.b_shape[1] > 1)
         seconds += 0 if plan.drawn else 10 * weights * (5e-5 + 3 * price.gradient)
     return _cost(seconds, numbers, side)
+
+
+def joint_gradient_seconds(problem: Problem, K: int) -> float:
+    """Five large products in single precision, and a dozen thin ones in double."""
+    M, N, H = problem.shape
+    large = H * K * ((2 * M + 3 * N) * _BLAS_FLOP + _activation(problem) / 4)
+    return 2e-4 + large + H * (M + N) * (16 * M * _BLAS_FLOP + 4e-8) + 30 * M**3 * _LOOP_FLOP
+
+
+def joint_cost(plan: Sampling) -> Cost:
+    assert plan.joint
+    (M, N, H), schedule, rungs, K = (
+        plan.problem.shape,
+        plan.schedule,
+        len(plan.ns),
+        plan.design.size,
+    )
+    leaps, path_leaps, path_visits, fresh = plan.joint
+    # The winner's path is walked twice.
+    walked = len(plan.routes[ALONG_N].rungs) + 2 * len(plan.routes[ALONG_TAU].rungs)
+    visits = schedule.warm_up + (rungs - 1) * schedule.anneal + rungs * schedule.draws
+    gradients = walked * (1 + 5 * path_leaps * path_visits) + 2 * (5 * leaps * visits + 5 * rungs)
+    numbers = (
+        40 * H * (M + N) + 1000 * H + K * (4 * M + N * (8 + 8 * rungs)) + 4 * rungs * N * fresh
+    )
+    return _cost(gradients * joint_gradient_seconds(plan.problem, K), numbers, 1)
 
 
 def single_layer_cost(problem: Problem, design: Drawn, test_points: int, population: int) -> Cost:

@@ -8,6 +8,7 @@ from sltsweep.plan.draws import DrawsRecipe
 from sltsweep.plan.hierarchical import HierarchicalRecipe
 from sltsweep.plan.single_layer import DrawnRecipe, SpectralRecipe
 from sltsweep.plan.task import Task
+from sltsweep.sample.joint.bend import bend, with_slopes
 
 
 def use_every_kernel() -> None:
@@ -23,3 +24,5 @@ def use_every_kernel() -> None:
         Task(recipe, 0, 0, 1).run()
     for activation in ACTIVATIONS.values():
         activation(np.zeros(1))
+    with_slopes(problem.network.activation, np.zeros((1, 1)))
+    bend(problem.network.activation, np.zeros(1), *np.zeros((2, 1, 1), np.float32))

@@ -15,12 +15,14 @@ from sltsweep.estimate.hierarchical import assess_hierarchical
 from sltsweep.estimate.limit import LEVEL_DECADES
 from sltsweep.estimate.variables import HIERARCHICAL_VARIABLES
 from sltsweep.inference.data_set import DataSet
+from sltsweep.inference.joint import sampler_for
 from sltsweep.inference.pairs import next_stages
 from sltsweep.inference.record import Checkpoint, Record
 from sltsweep.inference.sampling import MOST_LENGTH
-from sltsweep.inference.stages import Sampler, Stage
+from sltsweep.inference.stages import Stage
 from sltsweep.model.design import Sobol
-from sltsweep.plan.cost import Cost, hierarchical_cost
+from sltsweep.plan.cost import Cost, hierarchical_cost, joint_cost
+from sltsweep.plan.joint import JointPolicy, suits_joint
 from sltsweep.plan.part import Part, Study
 from sltsweep.plan.policy import Policy
 from sltsweep.plan.regimes import is_faint, is_wide, outgrows_mixture
@@ -54,7 +56,7 @@ class HierarchicalRecipe(Policy):
 
     def run_stage(self, stage: Stage, rng: Generator, checkpoint: Checkpoint | None) -> Record:
         """It has to use `rng` as `replicate` does, up to the sampler."""
-        return Sampler(DataSet.draw(self.sampling, rng), rng, checkpoint).run(stage)
+        return sampler_for(DataSet.draw(self.sampling, rng), rng, checkpoint).run(stage)
 
     def improved(self, remedy: Remedy) -> Self | None:
         refinable = not self.whole_ladder if self.drawn else isinstance(self.design, Sobol)
@@ -65,6 +67,15 @@ class HierarchicalRecipe(Policy):
         }
         done = getattr(self, remedy.value)
         return replace(self, **{remedy.value: done + 1}) if done < most[remedy] else None
+
+
+@dataclass(frozen=True)
+class JointRecipe(JointPolicy, HierarchicalRecipe):
+    kind: ClassVar = "joint"
+
+    @cached_property
+    def cost(self) -> Cost:
+        return joint_cost(self.sampling)
 
 
 def parts(study: Study) -> list[Part]:
@@ -96,8 +107,10 @@ def has_phases(study: Study) -> bool:
 
 def weighed(study: Study, n: float, drawn: bool, *statuses: str) -> Part:
     """A run at one n that measures F along each path."""
-    added = int(drawn and outgrows_mixture(study.problem, n))
-    recipe = HierarchicalRecipe(study.problem, n, drawn, False, weighed=True, fineness=added)
+    joint = suits_joint(study.problem, n)
+    added = int(drawn and (joint or outgrows_mixture(study.problem, n)))
+    kind = JointRecipe if joint else HierarchicalRecipe
+    recipe = kind(study.problem, n, drawn, False, weighed=True, fineness=added)
     return _part(study, recipe, [n], *statuses)
 
 

@@ -1,0 +1,93 @@
+"""The policy of the joint sampler. Its sizes were set on benchmarks/wide_errors.py."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from sltsweep.compiled import Array
+from sltsweep.estimate.g2.added_points import ByAddedPoints
+from sltsweep.estimate.g2.estimator import G2Estimator
+from sltsweep.estimate.g2.joint import JointQuadrature
+from sltsweep.inference.sampling import Route, Sampling
+from sltsweep.model import design
+from sltsweep.model.design import round_points
+from sltsweep.model.problem import Problem
+from sltsweep.plan.policy import Policy
+from sltsweep.sample.chain import Schedule
+from sltsweep.sample.joint.guess import Guess
+from sltsweep.sample.joint.hmc import STEP
+from sltsweep.sample.joint.runs import Joint
+from sltsweep.sample.visit import moves_of
+
+_FRESH_POINTS = 512
+_VAST = 8e6  # units times points, from which a first run is as short as can be judged
+_ALIGNED_UNTIL = 50  # times the cube of the prior's spread: the n up to which that phase may win
+
+
+def suits_joint(problem: Problem, n: float) -> bool:
+    """Whether only the linear features are stiff, and the aligned phase loses (docs/method.md)."""
+    model, (M, N, H) = problem.model, problem.shape
+    plain = problem.zero_truth and model.depth == 1 and not (model.biased or model.inputs.finite)
+    if not (plain and model.activation in ("tanh", "erf")):
+        return False
+    spread = model.b_sd * math.sqrt(M * model.inputs.mean_square)
+    wide = max(256, 3 * (M + N)) <= H <= math.comb(M + 2, 3) / 8 and M / 2 <= N <= 2 * M
+    strong = n * problem.gain**2 >= _ALIGNED_UNTIL * max(spread, 5) ** 3 and n >= 2 * H
+    return wide and strong and 1 <= spread <= 20
+
+
+@dataclass(frozen=True)
+class JointPolicy(Policy):
+    """For a weighed run. On drawn inputs it needs a `fineness`, and so added points."""
+
+    @cached_property
+    def estimator(self) -> G2Estimator:
+        if self.added:
+            return ByAddedPoints(self.sampling, self.added)
+        return JointQuadrature(self.sampling, design.rule(self.problem, 0, _FRESH_POINTS), 1.5)
+
+    @cached_property
+    def sampling(self) -> Sampling:
+        leaps, path_leaps, path_visits = (1, 1, 3) if self._brief else (3, 2, 4)
+        settings = Joint(leaps, path_leaps, path_visits, 0 if self.drawn else _FRESH_POINTS)
+        plan = super().sampling
+        return replace(plan, joint=settings, carrying=(STEP,), keeps_basis=False)
+
+    @property
+    def _vast(self) -> bool:
+        H = self.problem.shape.H
+        return H * (self.n if self.drawn else 2 * H) > _VAST
+
+    @property
+    def _brief(self) -> bool:
+        return self._vast and not self.length
+
+    @property
+    def _size(self) -> int:
+        """With fewer than H + N points, features could gain by being dependent on them alone."""
+        M, N, H = self.problem.shape
+        return round_points(max((1.2 if self._vast else 2) * H, H + 2 * (M + N))) * 2**self.fineness
+
+    @cached_property
+    def schedule(self) -> Schedule:
+        anneal, warm_up, draws = (1, 10, 16) if self._vast else (2, 4, 32)
+        scale = 3**self.length
+        return Schedule(anneal * scale, warm_up * scale, draws * scale, 1, 0, True)
+
+    def _routes(self) -> tuple[Route, ...]:
+        """Rungs lie close where the units' own features come to be fixed, and far apart else."""
+        problem, model, total = self.problem, self.problem.model, self.n * self.problem.gain**2
+        square = model.b_sd**2 * model.inputs.mean_square
+        guess = Guess(model.sigma.address, problem.shape, square, total)
+        in_n = self._route(self._path_in_n[0], -math.log(0.1 * total), 2.5)
+        return in_n, self._route(self._path_in_tau[0], guess.log_scale(1.0) + 0.3, 0.6)
+
+    def _route(self, first: float, centre: float, width: float) -> Route:
+        """The logarithm of a rung is centre + width·sinh(u), with equal steps in u."""
+        low, high = np.arcsinh((np.log([first, 1]) - centre) / width)
+        most = (0.9 if self._brief else 0.4) / 3**self.slowness
+        u = np.linspace(low, high, 1 + 2 * max(2, math.ceil((high - low) / most / 2)))
+        rungs: Array = np.append(np.exp(centre + width * np.sinh(u[:-1])), 1.0)
+        return Route(rungs, moves_of(), moves_of(), spacings=(u[1] - u[0]) * width * np.cosh(u))

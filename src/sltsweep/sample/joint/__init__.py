@@ -1,0 +1,1 @@
+"""The joint sampler of a and b, for networks too wide for any H × H matrix."""
