@@ -1,0 +1,159 @@
+"""The joint sampler of a and b, against plain NumPy and against the sampler of b alone."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from sltsweep.estimate.hierarchical import assess_hierarchical
+from sltsweep.inference import resume
+from sltsweep.inference.data_set import DataSet
+from sltsweep.inference.joint import sampler_for
+from sltsweep.inference.sampling import ALONG_TAU
+from sltsweep.model.problem import Model, Problem, Shape
+from sltsweep.plan.hierarchical import HierarchicalRecipe, JointRecipe, weighed
+from sltsweep.plan.part import Study
+from sltsweep.plan.task import Task
+from sltsweep.sample.joint import features, hmc
+from sltsweep.sample.joint.target import JointTarget
+from sltsweep.sample.ladder import at_rung
+from sltsweep.sample.trace import FEATURES, LAMBDA, LOG_SCALE
+
+SHAPE = Shape(10, 8, 36)
+
+
+def recipe(n, drawn=False, **model):
+    problem = Problem(Model(**model), SHAPE)
+    return JointRecipe(problem, n, drawn, False, weighed=True, fineness=int(drawn))
+
+
+def target_and_position(n, scale, **model):
+    rng = np.random.default_rng(0)
+    data = at_rung(DataSet.draw(recipe(n, **model).sampling, rng).ladder, -1)
+    target, position = JointTarget(data, SHAPE.H, 0.7), rng.standard_normal(SHAPE.H * 18)
+    target.split(position)[1][:] *= scale
+    return target, position
+
+
+@pytest.mark.parametrize(
+    ("n", "scale", "activation"), [(1e10, 0.01, "tanh"), (1e10, 1, "tanh"), (1e3, 0.2, "erf")]
+)
+def test_potential_and_gradient_are_those_of_plain_numpy(n, scale, activation, monkeypatch):
+    monkeypatch.setattr(features, "_POINTS", 50)  # so that the last block and tile are short
+    monkeypatch.setattr(features, "_UNITS", 16)
+    target, position = target_and_position(n, scale, activation=activation, a_sd=2.0, b_sd=0.8)
+    data, sigma = target.data, Model(activation=activation).sigma
+
+    def plain(position):
+        z, b = target.split(position)
+        change = target.at(position).whitening.a(np.eye(SHAPE.H))
+        a = change @ z
+        g = a.T @ sigma(b @ data.x) * data.amplitude
+        squares = np.sum((g - data.y) ** 2 - data.y**2) + np.sum(a**2) + np.sum(b**2) / 0.7**2
+        return squares / 2 - SHAPE.N * np.linalg.slogdet(change)[1]
+
+    point = target.at(position)
+    assert point.potential == pytest.approx(plain(position), abs=1e-3)
+    for direction in 1e-4 * position * np.random.default_rng(1).standard_normal((3, len(position))):
+        slope = (plain(position + direction) - plain(position - direction)) / 2
+        assert point.gradient @ direction == pytest.approx(slope, rel=1e-3)
+
+
+def test_effective_features_are_those_of_J():
+    target, position = target_and_position(1e6, 0.08)
+    point, rng = target.at(position), np.random.default_rng(0)
+    phi = np.tanh(target.split(position)[1] @ target.data.x) * target.data.amplitude
+    exact = SHAPE.H - np.trace(np.linalg.inv(phi @ phi.T + np.eye(SHAPE.H)))
+    found = [target.effective_features(point, rng) for _ in range(40)]
+    assert abs(np.mean(found) - exact) < 4 * np.std(found) / np.sqrt(40)
+
+
+def test_integrator_is_of_fourth_order():
+    target, position = target_and_position(1e6, 0.08)
+    point, errors = target.at(position), []
+    for leaps in (1, 2):
+        state = hmc.State(position, np.zeros_like(position), np.full(3, 0.8 / leaps))
+        hmc.set_speeds(target, point, state.steps)
+        errors.append(hmc.propose(target, point, state, leaps, np.random.default_rng(0))[2])
+    assert abs(errors[0]) > 12 * abs(errors[1])  # second order would give 4
+
+
+def test_agrees_with_the_sampler_of_b_alone():
+    """On one data set: the chains' means, in errors from batches, and F along the path in τ."""
+    joint, found = recipe(1e5), []
+    collapsed = HierarchicalRecipe(joint.problem, joint.n, False, False, weighed=True)
+    for plan in (joint.sampling, replace(collapsed.sampling, design=joint.design)):
+        plan = replace(plan, ns=plan.ns[-1:], schedule=plan.schedule._replace(draws=240))
+        rng = np.random.default_rng(0)
+        sampler = sampler_for(DataSet.draw(plan, rng), rng, None)
+        chain = sampler.chain(ALONG_TAU, 0)
+        batches = chain.trace[0].reshape(12, 20, -1).mean(axis=1)
+        F, *errors = sampler.end(ALONG_TAU, 0)["integral"]
+        means = np.append(batches.mean(axis=0)[[LAMBDA, LOG_SCALE]], F)
+        se = batches.std(axis=0, ddof=1)[[LAMBDA, LOG_SCALE]] / np.sqrt(12)
+        found.append((means, np.append(se, np.linalg.norm(errors)), chain.trace[0, :, FEATURES]))
+    (first, first_se, once), (second, second_se, every) = found
+    assert np.all(np.abs(first - second) < 4 * np.hypot(first_se, second_se))
+    assert np.all(np.hypot(first_se, second_se) < 0.03 * np.abs(second))
+    assert abs(once[0] - every.mean()) < 4 * np.hypot(every.std(), np.sqrt(2 * SHAPE.H / 16) / 4)
+
+
+class Stopped(Exception):
+    pass
+
+
+class Stopping(dict):
+    """A checkpoint that ends the run after every 37th save."""
+
+    saves = 0
+
+    def load(self, name):
+        return dict(self[name]) if name in self else None
+
+    def save(self, name, state):
+        self[name] = {key: array.copy() for key, array in state.items()}
+        self.saves += 1
+        if self.saves % 37 == 0:
+            raise Stopped
+
+
+@pytest.fixture
+def brief(monkeypatch):
+    monkeypatch.setattr("sltsweep.plan.joint._VAST", 0)
+
+
+def test_resumes_bit_for_bit(brief, monkeypatch):
+    monkeypatch.setattr(resume, "_SECONDS_BETWEEN_CHECKPOINTS", 0.0)
+    run, checkpoint, resumed = recipe(1e8), Stopping(), None
+    while resumed is None:
+        try:
+            resumed = run.replicate(np.random.default_rng(0), checkpoint)
+        except Stopped:
+            continue
+    assert checkpoint.saves > 3 * 37
+    np.testing.assert_equal(resumed, run.replicate(np.random.default_rng(0), None))
+
+
+@pytest.mark.parametrize(("n", "drawn"), [(1e20, False), (3000.0, True)])
+def test_a_run_gives_a_value_near_the_bound(brief, n, drawn):
+    run = recipe(n, drawn)
+    record = Task(run, 0, 0, 3).run()
+    cells = assess_hierarchical(run.estimator, record, [n], 0.02, True, True).findings[0].cells
+    bound = SHAPE.H * SHAPE.M / 6 + SHAPE.M * SHAPE.N / 3  # Λ, which a finite n may exceed
+    assert abs(n * cells["G2"][0] - bound) < 4 * n * cells["G2_se"][0] + 0.2 * drawn * bound
+
+
+@pytest.mark.parametrize(
+    ("shape", "n", "model", "joint"),
+    [
+        ((100, 100, 10000), 1e9, {}, True),
+        ((30, 30, 300), 1e6, {"activation": "erf"}, True),
+        ((100, 100, 1000), 3e3, {}, False),  # the aligned phase may win
+        ((100, 100, 1000), 1e9, {"activation": "silu"}, False),  # likewise, at any n
+        ((5, 5, 300), 1e9, {}, False),  # the cubic features are stiff too
+        ((100, 100, 1000), 1e9, {"bias_sd": 1.0}, False),
+    ],
+)
+def test_policy_keeps_it_to_where_it_holds(shape, n, model, joint):
+    study = Study(Model(**model), Shape(*shape), (), (n,), 0.02, 0)
+    assert isinstance(weighed(study, n, False, "G2").recipe, JointRecipe) == joint
