@@ -6,6 +6,8 @@ python benchmarks/wide.py cell G2 30 30 300 1e10 --precision 0.01
 """
 
 import time
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from timeit import repeat
 
@@ -15,39 +17,56 @@ import sweep_runs as sweeps
 import typer
 import xarray as xr
 from scale import sweep_folder
+from threadpoolctl import threadpool_limits
 
 from sltsweep.inference.data_set import DataSet
 from sltsweep.model.problem import Model, Problem, Shape
-from sltsweep.plan.cost import prices
-from sltsweep.plan.hierarchical import HierarchicalRecipe
-from sltsweep.plan.rounds import first_round
+from sltsweep.plan.cost import joint_gradient_seconds
+from sltsweep.plan.hierarchical import HierarchicalRecipe, JointRecipe
+from sltsweep.plan.rounds import first_seconds
 from sltsweep.plan.warm_up import warm_up
+from sltsweep.sample.joint.target import JointTarget
 from sltsweep.sample.ladder import at_rung
 from sltsweep.sample.posterior import evaluate
 
 app = typer.Typer(help=__doc__, add_completion=False)
 
 
+def cpu_seconds(call: Callable[[], object], times: int) -> float:
+    return min(repeat(call, timer=time.process_time, number=1, repeat=times))
+
+
 @app.command()
-def gradient(m: int, n: int, h: int, samples: float = 1e9, times: int = 5) -> None:
-    """Time the gradient on all cores, at a b as small as the posterior's."""
+def gradient(
+    m: int, n: int, h: int, samples: float = 1e10, times: int = 5, collapsed: bool = False
+) -> None:
+    """Time the joint gradient on one core, and that of b alone if --collapsed."""
     warm_up()
-    run = HierarchicalRecipe(Problem(Model(), Shape(m, n, h)), samples, False, False, weighed=True)
-    rng, K = np.random.default_rng(0), run.design.size
-    data = at_rung(DataSet.draw(run.sampling, rng).ladder, -1)
-    b = samples ** (-1 / 6) * np.sqrt(3 / m) * rng.standard_normal((h, m))
-    seconds = min(repeat(lambda: evaluate(data, b, True), number=1, repeat=times))
-    # The Gram matrix, its inverse, J⁻¹Φ, and the five products with b, Y, μ and x.
-    flops = K * h * h + h**3 + 2 * K * h * h + 2 * K * h * (2 * m + 3 * n)
-    A = rng.standard_normal((3000, 3000))
-    peak = 2 * len(A) ** 3 / min(repeat(lambda: A @ A, number=1, repeat=5))
-    print(f"K = {K}: {seconds:.3g} s a gradient, {flops / seconds / 1e9:.1f} Gflop/s")
-    print(f"dgemm: {peak / 1e9:.1f} Gflop/s; the gradient has {flops / seconds / peak:.0%} of it")
-    gradients = (
-        first_round(run) * run.cost.seconds / prices(run.problem, K, samples, False).gradient
+    threadpool_limits(1)
+    problem, rng = Problem(Model(), Shape(m, n, h)), np.random.default_rng(0)
+    run, other = (
+        kind(problem, samples, False, False, True) for kind in (JointRecipe, HierarchicalRecipe)
     )
-    hours = gradients * seconds * psutil.cpu_count() / 3600
-    print(f"G2's first round takes about {gradients:.0f} gradients: {hours:.3g} CPU hours")
+    target = JointTarget(at_rung(DataSet.draw(run.sampling, rng).ladder, -1), h, 1.0)
+    position, K = rng.standard_normal(h * (m + n)), run.design.size
+    b = target.split(position)[1]
+    b *= np.exp(target.guess.log_scale(1.0))
+    seconds, A = cpu_seconds(lambda: target.at(position), times), rng.standard_normal((2000, 2000))
+    peak = 2 * len(A) ** 3 / cpu_seconds(lambda: A @ A, 5)
+    rate = 2 * K * h * (2 * m + 3 * n) / seconds  # of the five large products alone
+    print(f"dgemm: {peak / 1e9:.1f} Gflop/s")
+    print(f"Joint, K = {K}: {seconds:.3g} s, {rate / 1e9:.1f} Gflop/s, {rate / peak:.0%} of dgemm")
+    # The Gram matrix, its inverse, J⁻¹Φ, and the five products with b, Y, μ and x.
+    flops = h**3 + other.design.size * h * (3 * h + 4 * m + 6 * n)
+    print(f"b alone, K = {other.design.size}: {flops / (0.75 * peak):.3g} s at 75% of dgemm")
+    if collapsed:
+        data = at_rung(DataSet.draw(other.sampling, rng).ladder, -1)
+        alone = cpu_seconds(lambda: evaluate(data, b, True), times)
+        print(f"  it takes {alone:.3g} s, {flops / alone / peak:.0%} of dgemm")
+    for length in range(3):
+        gradients = first_seconds(replace(run, length=length)) / joint_gradient_seconds(problem, K)
+        minutes = gradients * seconds / 60
+        print(f"Lengthened {length} times: {gradients:.0f} gradients, {minutes:.0f} CPU minutes")
 
 
 @app.command()
@@ -81,7 +100,7 @@ def show(results: Path, quantity: str) -> None:
     for name in (quantity, f"{quantity}_se"):
         cube[name] = cube[name] * cube.n_train
     names = [quantity, *(f"{quantity}_{part}" for part in ("se", "status", "dof"))]
-    names += ["G2_rhat", "b_scale"] if quantity == "G2" else ["F1", "F1_se"]
+    names += ["G2_rhat", "b_scale", "F2", "F2_se"] if quantity == "G2" else ["F1", "F1_se"]
     print(f"CPU {cube.attrs['cpu_seconds']:.0f} s; G is times n")
     print(cube[names].to_dataframe().to_string())
 

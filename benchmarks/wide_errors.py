@@ -1,9 +1,12 @@
-"""Whether a wide network's standard error on G2 holds what its design and few data sets miss.
+"""Whether a wide network's standard error on G2 holds what its design, sampler and few data sets miss.
 
 python benchmarks/wide_errors.py design 30 30 300 1e10   against designs with more points
 python benchmarks/wide_errors.py few 30 30 70 1e10       three data sets against many
+python benchmarks/wide_errors.py samplers 30 30 300 1e6  the joint sampler against that of b alone
+python benchmarks/wide_errors.py aligned 30 30 300 6250  the phase that the joint one leaves out
 """
 
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -12,39 +15,88 @@ from scipy import stats
 from threadpoolctl import threadpool_limits
 
 from sltsweep.estimate.hierarchical import assess_hierarchical
+from sltsweep.inference.data_set import DataSet
+from sltsweep.inference.joint import sampler_for
 from sltsweep.inference.record import Record
+from sltsweep.inference.sampling import ALIGNED, ALONG_N, ALONG_TAU
+from sltsweep.inference.stages import Sampler
 from sltsweep.model.problem import Model, Problem, Shape
-from sltsweep.plan.hierarchical import HierarchicalRecipe
+from sltsweep.plan.hierarchical import HierarchicalRecipe, JointRecipe, weighed
+from sltsweep.plan.part import Study
 from sltsweep.plan.task import Task
 from sltsweep.plan.warm_up import warm_up
+from sltsweep.sample.trace import FEATURES, LAMBDA, LOG_SCALE
 
 app = typer.Typer(help=__doc__, add_completion=False)
 PRECISION = 0.02
 
 
 def base_run(m: int, n: int, h: int, samples: float) -> HierarchicalRecipe:
-    return HierarchicalRecipe(Problem(Model(), Shape(m, n, h)), samples, False, False, weighed=True)
+    return weighed(Study(Model(), Shape(m, n, h), (), (), PRECISION, 0), samples, False).recipe
+
+
+def cells(run: HierarchicalRecipe, record: Record) -> Record:
+    """As the cube would have them."""
+    found = assess_hierarchical(run.estimator, record, [run.n], PRECISION, True, True)
+    return {name: values[0] for name, values in found.findings[0].cells.items()}
 
 
 def estimate(run: HierarchicalRecipe, record: Record) -> tuple[float, float]:
-    """n·G2 and its standard error, as the cube would have them."""
-    cells = (
-        assess_hierarchical(run.estimator, record, [run.n], PRECISION, True, False)
-        .findings[0]
-        .cells
-    )
-    return run.n * cells["G2"][0], run.n * cells["G2_se"][0]
+    found = cells(run, record)
+    return run.n * found["G2"], run.n * found["G2_se"]
 
 
 @app.command()
 def design(m: int, n: int, h: int, samples: float, doublings: int = 2, datasets: int = 4) -> None:
-    """n·G2 with and without the correction for the design, as its points double."""
+    """n·G2 with and without the correction for the design, and F2, as its points double."""
     for fineness in range(doublings + 1):
         run = replace(base_run(m, n, h, samples), fineness=fineness)
         record = Task(run, 0, 0, datasets).run()
         plain = run.estimator.replicates(record, PRECISION).values[:, -1].mean()
-        value, se = estimate(run, record)
-        print(f"K = {run.design.size}: {value:.2f} ± {se:.2f}, uncorrected {plain:.2f}", flush=True)
+        (value, se), found = estimate(run, record), cells(run, record)
+        print(f"K = {run.design.size}: {value:.2f} ± {se:.2f}, uncorrected {plain:.2f}", end="; ")
+        print(f"F2 = {found['F2']:.0f} ± {found['F2_se']:.0f}", flush=True)
+
+
+def both_samplers(problem: Problem, samples: float) -> list[Sampler]:
+    """The joint one and that of b alone, on the same data set."""
+    joint, other = (
+        kind(problem, samples, False, False, True).sampling
+        for kind in (JointRecipe, HierarchicalRecipe)
+    )
+    plans = joint, replace(other, design=joint.design)
+    rngs = np.random.default_rng(0), np.random.default_rng(0)
+    return [
+        sampler_for(DataSet.draw(*each), each[1], None) for each in zip(plans, rngs, strict=True)
+    ]
+
+
+def free_energy(sampler: Sampler, path: int) -> str:
+    F, *errors = sampler.end(path, 0)["integral"]
+    return f"F = {F:.0f} ± {np.linalg.norm(errors):.0f}"
+
+
+@app.command()
+def samplers(m: int, n: int, h: int, samples: float, saturated: bool = False) -> None:
+    """One phase's path and a chain from its end. Errors are from eight batches of its draws."""
+    path = ALONG_N if saturated else ALONG_TAU
+    for sampler in both_samplers(Problem(Model(), Shape(m, n, h)), samples):
+        started, trace = time.process_time(), sampler.chain(path, 0).trace[-1]
+        batches = trace.reshape(8, -1, trace.shape[-1]).mean(axis=1)
+        mean, se = batches.mean(axis=0), stats.sem(batches)
+        print(f"{type(sampler).__name__}: {free_energy(sampler, path)}", end=", ")
+        for name, column in (("λ̂", LAMBDA), ("log scale", LOG_SCALE), ("features", FEATURES)):
+            print(f"{name} {mean[column]:.5g} ± {se[column]:.2g}", end=", ")
+        print(f"{time.process_time() - started:.1f} CPU s", flush=True)
+
+
+@app.command()
+def aligned(m: int, n: int, h: int, samples: float, b_sd: float = 1.0) -> None:
+    """The aligned path, by the sampler of b alone, beside the two that the joint one walks."""
+    joint, other = both_samplers(Problem(Model(b_sd=b_sd), Shape(m, n, h)), samples)
+    print(f"In n: {free_energy(joint, ALONG_N)}. In τ: {free_energy(joint, ALONG_TAU)}")
+    share = other.end(ALIGNED, 0)["alignment"]
+    print(f"Aligned: {free_energy(other, ALIGNED)}, ending with {share:.0%} along one direction")
 
 
 @app.command()
