@@ -150,6 +150,7 @@ def test_a_run_gives_a_value_near_the_bound(brief, n, drawn):
         ((30, 30, 300), 1e6, {"activation": "erf"}, True),
         ((100, 100, 1000), 3e3, {}, False),  # the aligned phase may win
         ((100, 100, 1000), 1e9, {"activation": "silu"}, False),  # likewise, at any n
+        ((100, 100, 1000), 1e9, {"b_sd": 5.0}, False),
         ((5, 5, 300), 1e9, {}, False),  # the cubic features are stiff too
         ((100, 100, 1000), 1e9, {"bias_sd": 1.0}, False),
     ],

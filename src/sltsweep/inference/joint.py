@@ -9,7 +9,7 @@ from numpy.random import Generator
 from sltsweep.compiled import Array
 from sltsweep.inference.data_set import DataSet
 from sltsweep.inference.path_integral import PathIntegral, integrate_slopes
-from sltsweep.inference.record import Checkpoint
+from sltsweep.inference.record import Checkpoint, Record
 from sltsweep.inference.resume import complete
 from sltsweep.inference.sampling import ALONG_N, ALONG_TAU
 from sltsweep.inference.stages import CHAIN, Sampler, Stage
@@ -72,6 +72,11 @@ class JointSampler(Sampler):
         x, weight = design.rule(problem, 0, size).points(np.random.default_rng(self._entropy))
         like = at_rung(self.data.ladder, -1)._replace(x=problem.scaled_inputs(x))
         return [like._replace(amplitude=problem.gain * np.sqrt(n * weight)) for n in self.plan.ns]
+
+    def end(self, which: int, repeat: int) -> Record:
+        """Its rungs lie too far apart to lend each other the coefficient of a control."""
+        found = super().end(which, repeat)
+        return found | {"slope": np.array(found["last_visits"][:, LAMBDA].mean())}
 
     def integral(self, which: int, walker: Walker) -> PathIntegral:
         """The guess is integrated finely, and only what the walker adds to it from rung to rung."""

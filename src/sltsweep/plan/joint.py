@@ -23,7 +23,8 @@ from sltsweep.sample.visit import moves_of
 
 _FRESH_POINTS = 512
 _VAST = 8e6  # units times points, from which a first run is as short as can be judged
-_ALIGNED_UNTIL = 50  # times the cube of the prior's spread: the n up to which that phase may win
+# The aligned phase gains on few data, and where the prior gives a unit's sum a wide spread.
+_LEAST_N, _MOST_SPREAD = 1e4, 6
 
 
 def suits_joint(problem: Problem, n: float) -> bool:
@@ -34,8 +35,8 @@ def suits_joint(problem: Problem, n: float) -> bool:
         return False
     spread = model.b_sd * math.sqrt(M * model.inputs.mean_square)
     wide = max(256, 3 * (M + N)) <= H <= math.comb(M + 2, 3) / 8 and M / 2 <= N <= 2 * M
-    strong = n * problem.gain**2 >= _ALIGNED_UNTIL * max(spread, 5) ** 3 and n >= 2 * H
-    return wide and strong and 1 <= spread <= 20
+    strong = n * problem.gain**2 >= _LEAST_N and n >= 2 * H
+    return wide and strong and 1 <= spread <= _MOST_SPREAD
 
 
 @dataclass(frozen=True)
