@@ -45,9 +45,9 @@ def test_potential_and_gradient_are_those_of_plain_numpy(n, scale, activation, m
     data, sigma = target.data, Model(activation=activation).sigma
 
     def plain(position):
-        z, b = target.split(position)
+        u, b = target.split(position)
         change = target.at(position).whitening.a(np.eye(SHAPE.H))
-        a = change @ z
+        a = change @ u
         g = a.T @ sigma(b @ data.x) * data.amplitude
         squares = np.sum((g - data.y) ** 2 - data.y**2) + np.sum(a**2) + np.sum(b**2) / 0.7**2
         return squares / 2 - SHAPE.N * np.linalg.slogdet(change)[1]

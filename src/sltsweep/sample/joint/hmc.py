@@ -14,7 +14,7 @@ _KICKS = (0.08398315262876693, 0.6822365335719091, -0.26621968620067603)
 _DRIFTS = (0.2539785108410595, -0.03230286765269967)
 KICKS, DRIFTS = (*_KICKS, *_KICKS[::-1]), (*_DRIFTS, 1 - 2 * sum(_DRIFTS), *_DRIFTS[::-1])
 _FRICTION = 0.5  # on the momentum. The slowest modes have about a third of the typical frequency
-STEP, SPEED_OF_Z, SPEED_OF_B = range(3)
+STEP, SPEED_OF_U, SPEED_OF_B = range(3)
 
 
 class State(NamedTuple):
@@ -22,12 +22,12 @@ class State(NamedTuple):
 
     position: Array
     momentum: Array
-    steps: Array  # the step, and what a unit of momentum moves z and b by in unit time
+    steps: Array  # the step, and what a unit of momentum moves u and b by in unit time
 
 
 def set_speeds(target: JointTarget, point: Point, steps: Array) -> None:
     """The mean squared force is the mean curvature, so the typical frequency becomes 1."""
-    steps[SPEED_OF_Z:] = [np.mean(part**2) ** -0.5 for part in target.split(point.gradient)]
+    steps[SPEED_OF_U:] = [np.mean(part**2) ** -0.5 for part in target.split(point.gradient)]
 
 
 def propose(
@@ -39,7 +39,7 @@ def propose(
     state.momentum[:] *= kept
     state.momentum[:] += math.sqrt(1 - kept**2) * rng.standard_normal(len(state.momentum))
     momentum, length = state.momentum.copy(), np.empty_like(state.momentum)
-    for part, speed in zip(target.split(length), state.steps[SPEED_OF_Z:], strict=True):
+    for part, speed in zip(target.split(length), state.steps[SPEED_OF_U:], strict=True):
         part[:] = step * speed
     before = point.potential + momentum @ momentum / 2
     for _ in range(leaps):

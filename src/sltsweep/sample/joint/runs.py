@@ -141,7 +141,7 @@ def _record(
 
 
 def _carry(source: JointTarget, target: JointTarget, position: Array) -> None:
-    """Rescale b by the change that is guessed from one rung to the next. z needs none."""
+    """Rescale b by the change that is guessed from one rung to the next. u needs none."""
     b = source.split(position)[1]
     before = source.guess.log_scale(source.tau, np.log(np.mean(b**2)) / 2)
     b *= np.exp(target.guess.log_scale(target.tau, before) - before)

@@ -1,6 +1,6 @@
 """The posterior of a and b together (eq. 6) at zero truth, in the coordinates of `whitening.py`.
 
-A position is one vector: z (H, N), and then b (H, M).
+A position is one vector: u (H, N), and then b (H, M).
 """
 
 from typing import NamedTuple
@@ -49,20 +49,20 @@ class JointTarget:
         self.guess = Guess(self._activation, shape, float(np.mean(data.x**2)), self._total)
 
     def split(self, vector: Array) -> tuple[Array, Array]:
-        """Views of its parts for z and for b."""
+        """Views of its parts for u and for b."""
         cut = self.H * len(self.data.y)
         return vector[:cut].reshape(self.H, -1), vector[cut:].reshape(self.H, -1)
 
     def at(self, position: Array) -> Point:
-        (z, b), data, gradient = self.split(position), self.data, np.empty_like(position)
+        (u, b), data, gradient = self.split(position), self.data, np.empty_like(position)
         whitening = Whitening(self._activation, self._root, self._total, b)
-        a = whitening.a(z)
+        a = whitening.a(u)
         g, in_a, in_b = self._features(data, b, whitening).fit(a, data.y)
         in_a += a
-        in_z, through_a = whitening.pull_back(z, a, in_a)
+        in_u, through_a = whitening.pull_back(u, a, in_a)
         in_b += through_a
         in_b += b / self.tau**2
-        np.concatenate([in_z, in_b], axis=None, out=gradient)
+        np.concatenate([in_u, in_b], axis=None, out=gradient)
         squares = np.vdot(g, g - 2 * data.y) + np.vdot(a, a) + np.vdot(b, b) / self.tau**2
         potential = float(squares / 2 - len(g) * whitening.log_det)
         return Point(position, potential, gradient, a, g, whitening)

@@ -1,4 +1,4 @@
-"""The change of variables a = D (I + BBᵀ)^(−1/2) z, under which z given b is nearly standard.
+"""The change of variables a = D (I + BBᵀ)^(−1/2) u, under which u given b is nearly standard.
 
 With many inputs, what σ adds to its regression c_h·(b_h·x) is nearly uncorrelated between units.
 With ρ_h the mean square of that rest, and n the total weight,
@@ -39,31 +39,31 @@ class Whitening:
         free = 1 - np.sum(1 - self._q**-2) / len(self._own)
         return float(1 - free * np.mean(self._own**2))
 
-    def _shrunk(self, z: Array) -> Array:
-        return z + self._rows @ (self._inner @ (self._rows.T @ z))
+    def _shrunk(self, u: Array) -> Array:
+        return u + self._rows @ (self._inner @ (self._rows.T @ u))
 
-    def a(self, z: Array) -> Array:
-        return self._own[:, None] * self._shrunk(z)
+    def a(self, u: Array) -> Array:
+        return self._own[:, None] * self._shrunk(u)
 
     def transposed(self, values: Array) -> Array:
         return self._shrunk(self._own[:, None] * values)
 
-    def pull_back(self, z: Array, a: Array, in_a: Array) -> tuple[Array, Array]:
-        """From a gradient in a, those in z and in b. The last has that of −N `log_det` too."""
-        N, q, rows, basis = z.shape[1], self._q, self._rows, self._basis
+    def pull_back(self, u: Array, a: Array, in_a: Array) -> tuple[Array, Array]:
+        """From a gradient in a, those in u and in b. The last has that of −N `log_det` too."""
+        N, q, rows, basis = u.shape[1], self._q, self._rows, self._basis
         in_y = self._own[:, None] * in_a
-        u, v = rows.T @ z, rows.T @ in_y
+        along, back = rows.T @ u, rows.T @ in_y
         # A function of a matrix has its divided differences as its derivative (Daleckii–Krein).
         both, ends = q[:, None] + q, q * (1 + q)
-        cross = (basis.T @ u) @ (basis.T @ v).T
+        cross = (basis.T @ along) @ (basis.T @ back).T
         middle = (cross + cross.T) * (1 + both) / (both * np.outer(ends, ends)) + np.diag(N / q**2)
-        u, v = self._inner @ u, self._inner @ v
-        in_rows = in_y @ u.T
-        in_rows += z @ v.T
+        along, back = self._inner @ along, self._inner @ back
+        in_rows = in_y @ along.T
+        in_rows += u @ back.T
         in_rows += rows @ (basis @ middle @ basis.T)
         radial = self._factor_slope * np.einsum("hm,hm->h", in_rows, self._b)
         radial += self._own_slope * (np.einsum("hj,hj->h", in_a, a) - N)
         in_rows *= self._factor[:, None]
         in_rows += (radial / self._squares)[:, None] * self._b
-        in_y += rows @ v
+        in_y += rows @ back
         return in_y, in_rows
