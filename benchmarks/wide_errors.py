@@ -1,4 +1,4 @@
-"""Whether a wide network's standard error on G2 holds what its design, sampler and few data sets miss.
+"""Whether a wide network's standard error on G2 holds what its design and its sampler miss.
 
 python benchmarks/wide_errors.py design 30 30 300 1e10   against designs with more points
 python benchmarks/wide_errors.py few 30 30 70 1e10       three data sets against many
