@@ -31,7 +31,7 @@ STORE = Path("results/deep/store")
 def study_of(M: int, H: int, depth: int, budget: float) -> Study:
     model = Model(depth=depth)
     n = 10.0 ** math.floor(math.log10(min(1e18, largest_n(model, M, M, H))))
-    return Study(model, Shape(M, M, H), (), (n,), 0.02, 0, budget, free_energy=False)
+    return Study(model, Shape(M, M, H), (), (n / 1e3, n), 0.02, 0, budget, free_energy=False)
 
 
 def both(study: Study):
@@ -54,7 +54,7 @@ def grid(budget: float = 0.02, cores: int = 2, store: Path = STORE) -> None:
     print("| M, H, depth | n | λ | Bounds | n·G2 | On twice the points | CPU s | |")
     results = zip(cells, studies, measure_all(studies, store, cores, both), strict=True)
     for cell, study, ((outcome, finer), seconds) in results:
-        theory, (n,) = theory_table(study.model, [study.shape]), study.ns
+        theory, n = theory_table(study.model, [study.shape]), study.ns[-1]
         linear = theory_table(replace(study.model, activation="linear"), [study.shape])
         low, high = theory["lambda_lower"][0], theory["lambda_upper"][0]
         value, se = outcome.shape["lambda_measured"], outcome.shape["lambda_measured_se"]
