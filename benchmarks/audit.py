@@ -1,11 +1,12 @@
 """Look for wrong numbers that are marked ok, on cells drawn at random from what a config allows.
 
-    python benchmarks/audit.py [--seed 0] [--cells 100] [--cores 2] [--store FOLDER]
+    python benchmarks/audit.py [--seed 0] [--cells 100] [--cores 2] [--store FOLDER] [--plain]
 
 Each cell runs on two seeds. One in five lies where the two designs meet, and runs on both. At zero
 truth, half the width runs too, and so do single-layer networks with narrower priors, whose F1
 bounds F2. Work is kept in the store, so an audit resumes, and can be judged again at no cost. Half
-of the cells are plain: one layer, no biases and uniform inputs. The others draw those keys too.
+of the cells are plain: one layer, no biases and uniform inputs. The others draw those keys too,
+and --plain leaves them out.
 """
 
 import argparse
@@ -163,9 +164,9 @@ def repeats(cell: Study, found: dict[str, Outcome], name: str) -> list[Differenc
     return [Difference(f"{name}, {what}, {label(cell)}", a, b) for what, a, b in pairs if a and b]
 
 
-def main(seed: int, count: int, cores: int, store: Path) -> bool:
+def main(seed: int, count: int, cores: int, store: Path, plain: bool) -> bool:
     rng = np.random.default_rng(seed)
-    cells = [draw_cell(rng, i % 2 == 0) for i in range(count)]
+    cells = [draw_cell(rng, i % 2 == 0) for i in range(count * (1 + plain))][:: 1 + plain]
     runs = [studies_of(cell, seed) for cell in cells]
     results = measure_all([study for each in runs for study in each.values()], store, cores)
     statuses = {name: Counter() for name in (*NAMES, "cells", "one layer", "deep", "λ")}
@@ -211,4 +212,5 @@ if __name__ == "__main__":
     parser.add_argument("--cells", type=int, default=100)
     parser.add_argument("--cores", type=int, default=2)
     parser.add_argument("--store", type=Path, default=Path("results/audit/store"))
+    parser.add_argument("--plain", action="store_true")
     sys.exit(not main(*vars(parser.parse_args()).values()))

@@ -241,10 +241,13 @@ def test_chains_are_not_checked_on_a_data_set_where_their_phase_has_no_weight():
     assert "does not move" in judged(WIDE, record, 1e8).reasons["G2", 1e8]
 
 
-@pytest.mark.parametrize(("stillness", "lengthened"), [(20, True), (1e4, False)])
-def test_chains_are_lengthened_only_if_that_can_make_them_mix(stillness, lengthened):
-    record = sound(WIDE, 3)
-    record["within"][..., LOG_SCALE] /= stillness
-    found = assess_hierarchical(WIDE.estimator, record, [1e8], 0.02, True, False)
-    assert found.findings[0].cells["G2_status"] == Status.SLOW_MIXING
-    assert (Remedy.LONGER in found.remedies) == lengthened
+def test_the_higher_rhat_the_longer_the_chains_that_are_asked_for():
+    triplings = []
+    for stillness in (20, 1e4):
+        record = sound(WIDE, 3)
+        record["within"][..., LOG_SCALE] /= stillness
+        found = assess_hierarchical(WIDE.estimator, record, [1e8], 0.02, True, False)
+        assert found.findings[0].cells["G2_status"] == Status.SLOW_MIXING
+        assert Remedy.LONGER in found.remedies
+        triplings.append(found.triplings)
+    assert triplings[0] <= 2 < triplings[1]

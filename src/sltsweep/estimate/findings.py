@@ -70,3 +70,4 @@ class Assessment:
     findings: list[Findings]
     shortfall: float = 0.0  # the variance over that which the target allows, at the worst cell
     remedies: list[Remedy] = field(default_factory=list)  # the best first
+    triplings: int = 1  # of the chains' length, that `Remedy.LONGER` needs at least

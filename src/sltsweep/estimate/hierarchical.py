@@ -1,5 +1,6 @@
 """All that one hierarchical run has found, and which better run would mend what it lacks."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,10 +20,10 @@ from sltsweep.estimate.replicates import Replicates
 from sltsweep.estimate.transition import find_transitions
 from sltsweep.estimate.variables import Design, Status
 from sltsweep.inference.record import Record
-from sltsweep.inference.sampling import MOST_LENGTH
 from sltsweep.sample.trace import FEATURES, LAMBDA, LOG_SCALE
 
 _UNMIXED_SLACK = 5  # times the target, which takes a twenty-fifth of the data sets
+_RHAT_NOISE = 1.5  # the factor by which a few data sets may overstate R-hat² − 1
 _MORE = 1.5  # times the data sets, where the starts differ by what may be noise
 
 
@@ -84,11 +85,11 @@ def _ask_for_more(
         _MORE * (mixed & ~value.agreeing.passed).any(),
     )
     unmixed = value.short or not all(check.passed.all() for check in value.chains)
-    # Longer chains lower R-hat² − 1 in proportion, at best. Where the longest would not do, and
-    # nothing graver is amiss, they would only use up the budget.
-    reachable = (RHAT_LIMIT**2 - 1) * 3 ** (MOST_LENGTH - found.plan.effort.length)
-    if kept.all() and found.weighing and np.max(found.rhat) ** 2 - 1 > reachable:
-        unmixed = value.short
+    if unmixed and not value.short and kept.all() and found.weighing:
+        # Longer chains lower R-hat² − 1 in proportion, at best. Nothing graver is amiss, so a
+        # length that would not do is not worth its cost.
+        excess = (np.max(found.rhat) ** 2 - 1) / (RHAT_LIMIT**2 - 1) / _RHAT_NOISE
+        assessment.triplings = math.ceil(math.log(max(excess, 3), 3))
     wishes = [
         (value.coarse.any() and found.plan.drawn, Remedy.FINER),  # another estimator comes first
         (unmixed, Remedy.LONGER),

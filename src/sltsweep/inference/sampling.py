@@ -11,7 +11,6 @@ from sltsweep.sample.joint.runs import Joint
 from sltsweep.sample.visit import Moves
 
 PATH_VISITS = 4  # of each rung: one to arrive, and three that count
-MOST_LENGTH = 3
 ALONG_N, ALONG_TAU, ALIGNED = range(3)
 
 

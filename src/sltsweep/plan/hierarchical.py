@@ -18,7 +18,6 @@ from sltsweep.inference.data_set import DataSet
 from sltsweep.inference.joint import sampler_for
 from sltsweep.inference.pairs import next_stages
 from sltsweep.inference.record import Checkpoint, Record
-from sltsweep.inference.sampling import MOST_LENGTH
 from sltsweep.inference.stages import Stage
 from sltsweep.model.design import Sobol
 from sltsweep.plan.cost import Cost, hierarchical_cost, joint_cost
@@ -61,7 +60,7 @@ class HierarchicalRecipe(Policy):
     def improved(self, remedy: Remedy) -> Self | None:
         refinable = not self.whole_ladder if self.drawn else isinstance(self.design, Sobol)
         most = {
-            Remedy.LONGER: MOST_LENGTH - bool(self.added),  # added points have several rungs
+            Remedy.LONGER: 2 if self.added else 3,  # added points have several rungs
             Remedy.SLOWER: 2,
             Remedy.FINER: 4 * refinable,
         }

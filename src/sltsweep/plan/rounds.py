@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from sltsweep.estimate.checks import Check, failing
-from sltsweep.estimate.findings import Assessment, Findings
+from sltsweep.estimate.findings import Assessment, Findings, Remedy
 from sltsweep.estimate.variables import Status
 from sltsweep.inference.record import Record
 from sltsweep.inference.stages import SUMMARY, Stage
@@ -112,7 +112,7 @@ def settle(
             joined = {name: np.concatenate([r[name] for r in records]) for name in records[0]}
             assessment = assess(recipe, joined)
             needed = 1.1 * assessment.shortfall * count
-            options = filter(None, map(recipe.improved, assessment.remedies))
+            options = _improvements(recipe, assessment)
             better = next((each for each in options if first_seconds(each) <= seconds), None)
             if better:
                 recipe = better
@@ -123,6 +123,15 @@ def settle(
             # Aim a little past the forecast: stopping at the first lucky dip biases the error.
             growth = min(4.0, 1.1 * assessment.shortfall)
             wanted = min(math.ceil(count * growth), count + affordable)
+
+
+def _improvements(recipe: Recipe, assessment: Assessment) -> Iterator[Recipe]:
+    for remedy in assessment.remedies:
+        better: Recipe | None = recipe
+        for _ in range(assessment.triplings if remedy == Remedy.LONGER else 1):
+            better = better and better.improved(remedy)
+        if better:
+            yield better
 
 
 def together(jobs: Sequence[Job[T]], later: float = 0.0) -> Job[list[T]]:
