@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 from sweep.support import Scripted, tiny
 
 from sltsweep.model.problem import Shape
-from sltsweep.plan.study import forecast, measure
+from sltsweep.plan.part import Part
+from sltsweep.plan.study import forecast, measure, run_here
 from sltsweep.plan.task import Cost, Failure
 from sltsweep.sweep.config.grid import Grid
 from sltsweep.sweep.execute.batches import (
@@ -39,6 +42,17 @@ def test_requests_cover_the_forecast_and_grow_on_retry():
     (batch,) = make_batches({Shape(1, 1, 1): Piece(8 * 3600, 1e9, 1)}, tiny(job_gb=30), True)
     assert 60 < batch.minutes(1) < batch.minutes(2)
     assert 8000 < batch.megabytes(1) < batch.megabytes(2) < batch.megabytes(9) == 30_000
+
+
+def test_begun_run_is_foreseen_from_its_measured_scatter(tmp_path, monkeypatch):
+    monkeypatch.setattr(Part, "expected_replicates", 0)
+    (study,) = Grid(tiny(H=2, n=10, compute="single_layer", precision=0.003)).studies.values()
+    store, needed = Store(tmp_path), []
+    for task in next(measure(study)):
+        store.put([(task, encode(digest_of(task.key), Entry(task.run(), 0.0)))])
+    (left,) = remaining_work({study.shape: study}, store).values()
+    run_here(replace(study, precision=0.012), lambda task: needed.append(task.cost.seconds))
+    assert 0.5 < left.seconds / (16 * sum(needed)) < 2 < left.seconds / forecast(study).seconds
 
 
 def test_long_tasks_start_by_their_span_and_short_ones_in_order(tmp_path):

@@ -139,7 +139,10 @@ def _part(study: Study, recipe: HierarchicalRecipe, ns: list[float], *statuses: 
         return assess_hierarchical(used.estimator, record, ns, study.precision, *wanted)
 
     relative = 0.45 * max(ns[0] ** -0.2, 0.05) / math.sqrt(N * min(H, 3))
-    relative *= (1 if error else 1.5 / FREE_ENERGY_SLACK) * (1 if study.problem.zero_truth else 3)
+    if not study.problem.zero_truth or (recipe.whole_ladder and not recipe.drawn):
+        relative *= 2
+    elif recipe.drawn:
+        relative *= 1.5 if error else 0.9 / FREE_ENERGY_SLACK
     relative /= 10 if isinstance(recipe.estimator, Paired) else 1
     needed = "G2" in statuses
     budget = study.seconds if needed else study.spare

@@ -123,5 +123,6 @@ def _on_drawn_inputs(study: Study, n: float) -> list[Part]:
 
 
 def _scatter(study: Study, n: float) -> float:
-    relative = max(n**-0.2, 0.04) if study.problem.zero_truth else 1.5
+    falling = max(n**-0.2, min(2.5 * n**-0.2, 0.4), 0.04)  # level from n = 10² to 10⁴
+    relative = falling if study.problem.zero_truth else 0.6
     return 1.1 * relative / math.sqrt(study.shape.H * study.shape.M) / study.precision

@@ -7,6 +7,7 @@ from sltsweep.sweep.config.schema import Config
 from sltsweep.sweep.cube.tally import SHORT_OF_OK, Tally
 from sltsweep.sweep.execute.batches import (
     DRIVER_BYTES,
+    RUN_SECONDS,
     WORKER_BYTES,
     duration,
     gigabytes,
@@ -40,8 +41,8 @@ def describe_plan(config: Config) -> str:
             for word in grid.requested
         },
         "done": f"{len(costs) - len(work):,} of {len(costs):,} measured shapes",
-        "CPU in all": _hours(sum(cost.seconds for cost in costs.values())),
-        "CPU left": _hours(sum(cost.seconds for cost in work.values())),
+        "CPU in all": _hours(RUN_SECONDS + sum(cost.seconds for cost in costs.values())),
+        "CPU left": _hours(RUN_SECONDS * bool(work) + sum(cost.seconds for cost in work.values())),
         "peak memory": f"{gigabytes(overhead + peak)} + {gigabytes(WORKER_BYTES)} a further core",
     }
     if batches := make_batches(work, config, on_cluster=True):

@@ -17,6 +17,7 @@ from sltsweep.sweep.store.remaining import Piece
 
 DRIVER_BYTES = 1e9  # Snakemake, the scheduler and the store's index
 WORKER_BYTES = 0.4e9  # Python, Dask and the compiled kernels
+RUN_SECONDS = 30.0  # of CPU outside the tasks: Snakemake, Dask, the cube and the report
 CLUSTER_JOB_GB = 64
 MOST_JOBS = 500
 
