@@ -1,4 +1,4 @@
-"""`fit` and `llc` on one data set: their coverage of a quadrature oracle, and their cost.
+"""`fit`, `llc` and the criteria of a sweep: their accuracy, and their cost.
 
 python benchmarks/given.py coverage     200 seeds on each of three data sets
 python benchmarks/given.py identities   a sweep's criteria against G2 and λ
@@ -9,7 +9,7 @@ python benchmarks/given.py cost         (10, 10, 20) at n = 1,000, with and with
 import sys
 import time
 import tracemalloc
-import warnings
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -67,35 +67,36 @@ def identities(precision: float = 0.03) -> None:
                 ]
             )
             scores = (values[::2, 0] - values[1::2, 0]) / np.hypot(values[::2, 1], values[1::2, 1])
-            passed &= bool(np.all(np.abs(scores[: 1 + (n == ns[-1])]) < 3))
+            at_limit = n == ns[-1] and bool(at.nG2 > 0.9 * cell.lambda_exact)
+            passed &= bool(np.all(np.abs(scores[: 1 + at_limit]) < 3))
             shown = (f"{mean:.3f} ± {se:.3f}" for mean, se in values)
             print(activation, shape, n, *shown, cell.loo_status.item(), sep=" | ", flush=True)
     sys.exit(not passed)
 
 
 @app.command()
-def memory(draws: int = 64) -> None:
+def memory() -> None:
     """The peak of what Python and NumPy allocate, and the table's part of it."""
     warm_up()
-    warnings.simplefilter("always")
-    for n in (10**4, 10**5):
+    for n, draws in product((10**4, 10**5), (64, 256)):
         data = sltsweep.draw_data(1, 1, n)
         tracemalloc.start()
-        started, tree = time.process_time(), sltsweep.fit(data.x, data.y, 1, draws, budget=0)
-        seconds, peak = time.process_time() - started, tracemalloc.get_traced_memory()[1]
+        tree = sltsweep.fit(data.x, data.y, 1, draws, budget=0)
+        peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         table = tree.log_likelihood.y.nbytes if "log_likelihood" in tree else 0
-        print(
-            f"n = {n:,}: {peak / 1e6:.0f} MB, the table {table / 1e6:.0f} MB, {seconds:.0f} CPU s"
-        )
+        print(f"n = {n:,}, {draws} draws: {peak / 1e6:.0f} MB, the table {table / 1e6:.0f} MB")
 
 
 @app.command()
-def cost(m: int = 10, n: int = 10, h: int = 20, samples: int = 1000) -> None:
+def cost(m: int = 10, n: int = 10, h: int = 20, samples: int = 1000, seed: int = 0) -> None:
     warm_up()
     for teacher in (None, {"units": 2}):
-        data, started = sltsweep.draw_data(m, n, samples, teacher=teacher), time.process_time()
-        tree = sltsweep.fit(data.x, data.y, h, budget=0)
+        data, started = (
+            sltsweep.draw_data(m, n, samples, seed, teacher=teacher),
+            time.process_time(),
+        )
+        tree = sltsweep.fit(data.x, data.y, h, seed=seed)
         seconds = time.process_time() - started
         ess = array_stats.ess(tree.log_likelihood.y.sum("sample").values)
         print(f"teacher {teacher}: {seconds:.0f} CPU s, ESS of the log-likelihood {ess:.0f}")

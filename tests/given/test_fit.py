@@ -1,4 +1,5 @@
 import re
+from itertools import count
 from pathlib import Path
 
 import arviz_stats
@@ -11,6 +12,8 @@ from studies import assert_mean, assert_within
 
 import sltsweep
 from sltsweep.given import fit as fitting
+from sltsweep.given import posterior
+from sltsweep.inference import pairs
 from sltsweep.plan import given
 
 CASES = oracle.cases()
@@ -33,6 +36,22 @@ def test_every_estimate_meets_the_oracle(name, route):
         assert found[f"{quantity}_se"] < (
             3 if quantity == "free_energy" and route == "paths" else 0.4
         )
+
+
+@pytest.mark.parametrize("agree", [True, False])
+def test_walkers_that_look_apart_get_weights_only_if_their_chains_differ(agree, monkeypatch):
+    x, y, _ = CASES["zero truth"]
+    weighed, real = [], posterior.run_phases
+    monkeypatch.setattr(given, "_LADDER_SECONDS", 0.0)
+    monkeypatch.setattr(pairs, "_apart", lambda ends: True)
+    monkeypatch.setattr(posterior, "run_phases", lambda *a: weighed.append(a) or real(*a))
+    if not agree:
+        scales = count()
+        monkeypatch.setattr(posterior, "alignment", lambda b: next(scales))
+    found, exact = sltsweep.fit(x, y, H=1, draws=200).estimates, oracle.estimates(x, y)
+    assert bool(weighed) != agree
+    for name in ("loo", "wbic"):
+        assert_within(found[name].item(), exact[name], found[f"{name}_se"].item(), errors=5.5)
 
 
 @pytest.mark.parametrize("localization", [1.0, 100.0])
@@ -142,13 +161,26 @@ def test_a_centre_of_the_wrong_shape_is_refused():
         sltsweep.llc([1, 2], [1, 2], {"a": [[1, 2]], "b": [[1], [2]]})
 
 
-def test_the_manuals_samples_run_and_langevin_dynamics_comes_near():
-    page, names = (Path(__file__).parents[2] / "docs/fit.md").read_text("utf-8"), {}
-    exec("".join(re.findall(r"```python\n(.*?)```", page, re.S)), names)
+def run_samples(page):
+    text, names = (Path(__file__).parents[2] / "docs" / page).read_text("utf-8"), {}
+    exec("".join(re.findall(r"```python\n(.*?)```", text, re.S)), names)
+    return names
+
+
+def test_the_manuals_samples_run_and_arviz_agrees_on_loo():
+    names = run_samples("fit.md")
     theirs, ours = names["arviz"].loo(names["idata"]), names["tree"].estimates
     assert_within(-theirs.elpd_loo, ours.loo.item(), 3 * ours.loo_se.item())  # theirs also draws a
-    batches = 0.2 * np.reshape(names["losses"], (20, -1)).mean(axis=1)
-    assert_mean(batches, names["exact"].llc.item(), errors=5.5)
+
+
+def test_the_tutorial_shows_what_it_says(capsys):
+    names = run_samples("estimators.md")
+    exact = names["exact"].llc.item()
+    printed = re.findall(r"([-\d.]+) ± ([\d.]+)", capsys.readouterr().out)
+    _, short, middle, long = np.array(printed, dtype=float)
+    assert_within(exact, 0.30, names["exact"].llc_se.item())
+    assert_within(middle[0], exact, middle[1], errors=3)
+    assert short[0] < exact / 2 and long[0] > exact + 4.5 * long[1]
 
 
 @pytest.mark.parametrize("teacher", [None, {"units": 1}])

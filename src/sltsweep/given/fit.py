@@ -65,7 +65,7 @@ def fit(
     def at(beta: float, count: int) -> Posterior:
         if frozen:
             return sampler.frozen(problem, x, y, beta, count, hidden)
-        return sampler.sample(problem, x, y, beta, count, seconds, rng)
+        return sampler.sample(problem, x, y, beta, count, seconds, rng, free_energy=beta == 1)
 
     warm_up()
     with threadpool_limits(1):

@@ -41,7 +41,7 @@ def llc(
     residual = y / problem.model.noise_sd - problem.features(b, x.T).T @ a
     arguments.check_rounding(problem, np.hypot(residual, y / problem.model.noise_sd), beta)
     with threadpool_limits(1):
-        found = sample(problem, x, y, beta, draws, seconds, rng, (a, b))
+        found = sample(problem, x, y, beta, draws, seconds, rng, (a, b), free_energy=False)
     value = found.energy._replace(mean=found.energy.mean - beta / 2 * np.sum(residual**2))
     variables = labelled.estimate("llc", "local learning coefficient", value, found.checks)
     return xr.Dataset(variables, attrs={"beta": beta, "localization": float(localization)})

@@ -22,17 +22,22 @@ from sltsweep.estimate.phases import Weighing
 from sltsweep.estimate.variables import Status
 from sltsweep.inference.data_set import DataSet
 from sltsweep.inference.draws import by_draw, phase_of_draws
+from sltsweep.inference.joined import run_joined
 from sltsweep.inference.pairs import Phases, run_phases
+from sltsweep.inference.sampling import ALONG_N
+from sltsweep.inference.stages import Sampler, alignment
 from sltsweep.model.best_fit import best_fit
 from sltsweep.model.design import equally_weighted
 from sltsweep.model.problem import Problem
 from sltsweep.plan.given import GivenRecipe, recipe_for
+from sltsweep.sample.chain import Chain
 from sltsweep.sample.ladder import at_rung
 from sltsweep.sample.posterior import evaluate
-from sltsweep.sample.trace import LAMBDA, LOG_LIKELIHOOD, LOG_SCALE, STEIN
+from sltsweep.sample.trace import FEATURES, LAMBDA, LOG_LIKELIHOOD, LOG_SCALE, STEIN
 
 PAIRS = 2  # of chains, each from paths of its own
 CHAINS = 2 * PAIRS
+_BLOCKS = 4 * CHAINS
 _INVARIANTS = [LAMBDA, LOG_SCALE]
 
 
@@ -66,6 +71,7 @@ class Posterior:
     checks: list[Check]
     F_checks: list[Check]  # that it needs besides
     mixed: bool
+    blocks: int = _BLOCKS  # stretches of the chains that count as independent
 
     @cached_property
     def energy(self) -> Value:
@@ -73,7 +79,7 @@ class Posterior:
         return _mean(self.in_blocks(self.slopes).mean(axis=1))
 
     def in_blocks(self, draws: Array) -> Array:
-        return _in_blocks(draws, self.mixed)
+        return _in_blocks(draws, self.blocks)
 
 
 def sample(
@@ -85,15 +91,17 @@ def sample(
     seconds: float,
     rng: Generator,
     centre: tuple[Array, Array] | None = None,
+    free_energy: bool = True,
 ) -> Posterior:
     """Chains are lengthened while they do not mix, and while that takes at most `seconds` more."""
     labels = np.ascontiguousarray(y.T / problem.model.noise_sd)
     recipe = recipe_for(problem, x, labels, beta, draws, centre is not None)
     while True:
-        found = _attempt(recipe, _data(recipe, x, labels, centre), rng)
+        found = _attempt(recipe, _data(recipe, x, labels, centre), free_energy, rng)
         recipe = replace(recipe, length=recipe.length + 1)
         seconds -= PAIRS * recipe.cost.seconds
-        settled = found.mixed and all(check.passed[0] for check in found.F_checks)
+        needed = found.F_checks if free_energy or recipe.whole_ladder else []
+        settled = found.mixed and all(check.passed[0] for check in needed)
         if settled or recipe.length > 3 or seconds < 0:
             return found
 
@@ -118,13 +126,29 @@ def _data(
     )
 
 
-def _attempt(recipe: GivenRecipe, data: GivenData, rng: Generator) -> Posterior:
-    plan = data.plan
-    if plan.weighed:
-        pilot = replace(data, plan=replace(recipe, slowness=0, length=0, draws=4).sampling)
-        data = replace(data, level=float(run_phases(pilot, rng).paths["slopes"].min()))
-    runs = [run_phases(data, rng) for _ in range(PAIRS)]
-    b, trace, heaviest = [], [], []
+def _attempt(recipe: GivenRecipe, data: GivenData, free_energy: bool, rng: Generator) -> Posterior:
+    """Phases get chains of their own, and weights, only once chains have shown that they differ."""
+    if recipe.weighed:
+        hasty = replace(data, plan=replace(recipe, slowness=0).sampling)
+        level = float(Sampler(hasty, rng, None).end(ALONG_N, 0)["slope"])
+        data, hasty = replace(data, level=level), replace(hasty, level=level)
+        runs, apart = run_joined(data if free_energy else hasty, PAIRS, rng)
+        if not apart or _one_phase([chain for run in runs for chain in run.pairs[0]]):
+            # What R-hat lets pass of a difference is in the scatter of whole chains.
+            return _summary(data, runs, CHAINS if apart else _BLOCKS, rng)
+    return _summary(data, [run_phases(data, rng) for _ in range(PAIRS)], _BLOCKS, rng)
+
+
+def _one_phase(chains: list[Chain]) -> bool:
+    """Whether they agree in each order parameter that tells phases apart."""
+    trace = np.array([chain.trace[-1] for chain in chains]).transpose(2, 0, 1)
+    aligned = np.array([[alignment(b) for b in chain.kept[-1]] for chain in chains])
+    varied = [each for each in (trace[FEATURES], aligned) if np.ptp(each) > 1e-6]
+    return bool(draws_mix(*trace[_INVARIANTS], *varied).passed[0])
+
+
+def _summary(data: GivenData, runs: list[Phases], blocks: int, rng: Generator) -> Posterior:
+    plan, b, trace, heaviest = data.plan, [], [], []
     for phases in runs:
         chosen, first = phase_of_draws(plan, phases, rng)
         kept = np.array([[chain.kept[-1] for chain in pair] for pair in phases.pairs])
@@ -134,9 +158,10 @@ def _attempt(recipe: GivenRecipe, data: GivenData, rng: Generator) -> Posterior:
         heaviest.append(traces[first])
     mixing = draws_mix(*np.moveaxis(np.concatenate(heaviest), -1, 0)[_INVARIANTS])
     mixed, slopes, checks = bool(mixing.passed[0]), _controlled(np.concatenate(trace)), [mixing]
+    blocks = blocks if mixed else CHAINS
     if plan.weighed:
         F, doubt, ended = _along_paths(runs, data.level)
-        sure = doubt <= _mean(_in_blocks(slopes, mixed).mean(axis=1)).se
+        sure = doubt <= _mean(_in_blocks(slopes, blocks).mean(axis=1)).se
         checks.append(Check(np.array([sure]), Status.IMPRECISE, "two phases have nearly one F"))
         near = abs(ended - slopes.mean()) <= 3 * np.concatenate(trace)[..., LAMBDA].std()
         own = [Check(np.array([near]), Status.UNCONVERGED, "the paths end apart from the chains")]
@@ -144,8 +169,8 @@ def _attempt(recipe: GivenRecipe, data: GivenData, rng: Generator) -> Posterior:
         ladders = np.array([chain.trace for phases in runs for chain in phases.pairs[0]])
         rungs = (draws_mix(*rung[_INVARIANTS]) for rung in ladders.transpose(1, 3, 0, 2))
         own = [check for check in rungs if not check.passed[0]][:1]
-        F = _along_ladder(ladders.swapaxes(1, 2), plan.ns, not own)
-    return Posterior(data, np.concatenate(b), slopes, F, checks, own, mixed)
+        F = _along_ladder(ladders.swapaxes(1, 2), plan.ns, CHAINS if own else _BLOCKS)
+    return Posterior(data, np.concatenate(b), slopes, F, checks, own, mixed, blocks)
 
 
 def _controlled(trace: Array) -> Array:
@@ -155,10 +180,10 @@ def _controlled(trace: Array) -> Array:
     return trace[..., LAMBDA] - slope * trace[..., STEIN]
 
 
-def _along_ladder(trace: Array, ns: Array, mixed: bool) -> Value:
+def _along_ladder(trace: Array, ns: Array, blocks: int) -> Value:
     """Thermodynamic integration, from traces (chain, draw, rung, column)."""
-    slopes, shares = _in_blocks(_controlled(trace), mixed).mean(axis=1), ns / ns[-1]
-    first, level = -_in_blocks(trace[:, :, 0, LOG_LIKELIHOOD], mixed), slopes[:, -1].mean()
+    slopes, shares = _in_blocks(_controlled(trace), blocks).mean(axis=1), ns / ns[-1]
+    first, level = -_in_blocks(trace[:, :, 0, LOG_LIKELIHOOD], blocks), slopes[:, -1].mean()
     start = logsumexp(first, axis=1, b=1 / first.shape[1]) + level * (1 - shares[0])
     fine, coarse = (
         math.log(ns[1] / ns[0]) * integral_weights(len(ns), np.array([len(ns) - 1.0]), degree)[0]
@@ -184,9 +209,9 @@ def _along_paths(runs: list[Phases], level: float) -> tuple[Value, float, float]
     return Value(level + F.mean[0], se), weighing.doubt(np.array(slopes)), ended
 
 
-def _in_blocks(draws: Array, mixed: bool) -> Array:
-    """(chain, draw, …) as stretches that count as independent: whole chains, unless they mix."""
-    return draws.reshape(CHAINS * (4 if mixed else 1), -1, *draws.shape[2:])
+def _in_blocks(draws: Array, blocks: int) -> Array:
+    """(chain, draw, …) as (block, draw, …)."""
+    return draws.reshape(blocks, -1, *draws.shape[2:])
 
 
 def _mean(blocks: Array) -> Value:

@@ -61,12 +61,12 @@ def next_stages(plan: Sampling, done: Mapping[Stage, Record]) -> list[Stage]:
         walkers = [Stage(WALKER, which) for which in range(len(plan.routes))]
         if missing := [stage for stage in walkers if stage not in done]:
             return missing
-        pairs = _choose([done[stage] for stage in walkers]).starts.values()
+        pairs = choose([done[stage] for stage in walkers]).starts.values()
         starts = [start for pair in pairs for start in pair]
     return [stage for start in starts if (stage := Stage(CHAIN, *start)) not in done]
 
 
-def _choose(ends: list[Record]) -> _Choice:
+def choose(ends: list[Record]) -> _Choice:
     """Group the walkers' ends, one a path, into phases, and say where chains start."""
     integrals, visits, alignment = (
         np.array([end[name] for end in ends]) for name in ("integral", "last_visits", "alignment")
@@ -92,23 +92,29 @@ def _choose(ends: list[Record]) -> _Choice:
 
 
 def _weighed(sampler: Sampler) -> Phases:
-    data, routes = sampler.data, sampler.plan.routes
-    ends = [sampler.end(which, 0) for which in range(len(routes))]
-    phase, sampled, winner, starts = _choose(ends)
+    ends = [sampler.end(which, 0) for which in range(len(sampler.plan.routes))]
+    phase, sampled, winner, starts = choose(ends)
     found = {name: [sampler.chain(*start) for start in pair] for name, pair in starts.items()}
-    integrals = np.array([end["integral"] for end in ends])
+    paths = found_on_paths(sampler, ends, phase, sampled)
+    integrals = paths["integrals"]
     for _, (which, repeat) in starts.values():
         if repeat:
             integrals[which] = (integrals[which] + sampler.end(which, repeat)["integral"]) / 2
+    return Phases([found.get(name, found[winner]) for name in phase], paths)
+
+
+def found_on_paths(
+    sampler: Sampler, ends: list[Record], phase: np.ndarray, sampled: np.ndarray
+) -> Record:
+    data, routes = sampler.data, sampler.plan.routes
     best_slope = data.best_fit_terms(sampler.path(ALONG_TAU).ladder)[1]
-    paths = {
+    return {
         "phase": phase,
         "sampled": sampled,
-        "integrals": integrals,  # a `PathIntegral` a path
+        "integrals": np.array([end["integral"] for end in ends]),  # a `PathIntegral` a path
         "slopes": np.array([end["slope"] for end in ends]) - best_slope,
         "peak_n": data.total * routes[ALONG_N].rungs[ends[ALONG_N]["climb"].argmax()],
     }
-    return Phases([found.get(name, found[winner]) for name in phase], paths)
 
 
 def _apart(ends: Array) -> bool:

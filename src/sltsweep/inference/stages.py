@@ -136,7 +136,7 @@ class Sampler:
         return {
             "integral": np.array(self.integral(which, walker)),
             "last_visits": walker.trace[-1, 1:],
-            "alignment": np.array(_alignment(walker.b)),
+            "alignment": np.array(alignment(walker.b)),
             "slope": np.array(_last_slope(walker)),
             "climb": walker.trace[..., LAMBDA].mean(axis=1),
         }
@@ -169,6 +169,6 @@ def _last_slope(walker: Walker) -> float:
     return float(controlled(visits[..., LAMBDA], visits[..., STEIN])[-1].mean())
 
 
-def _alignment(b: Array) -> float:
+def alignment(b: Array) -> float:
     """The share of ‖b‖² along one input direction."""
     return float((np.linalg.norm(b, 2) / np.linalg.norm(b)) ** 2)

@@ -31,7 +31,7 @@ from sltsweep.theory.table import theory_table
 WORD = "criteria"
 VARIABLES = assess.VARIABLES
 
-_BETAS = (1.0, 1.5)  # times 1/log n (Watanabe 2013)
+_BETAS = (1.0, 1.5)  # times 1/log n, which is WBIC's own β (Watanabe 2013)
 _ALWAYS_RUN = 60.0  # seconds of a first round. Cost grows with n, so a longer one needs the budget
 
 

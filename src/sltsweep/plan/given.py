@@ -13,8 +13,14 @@ from sltsweep.model.problem import Problem
 from sltsweep.plan.draws import DrawsRecipe
 from sltsweep.plan.regimes import is_wide, unseen_n
 from sltsweep.sample.chain import Schedule
+from sltsweep.sample.moves.basis_hmc import BasisChange
+from sltsweep.sample.moves.newton import Newton
+from sltsweep.sample.moves.radial_hmc import Radial
+from sltsweep.sample.moves.singular import Singular
+from sltsweep.sample.visit import Moves, moves_of, slot
 
 _LADDER_SECONDS = 10.0  # a pair of chains; past it, paths give F and only the top is sampled
+_FEW_WEIGHTS = 100
 _SIGNAL = 6.0  # standard deviations of the fit that noise alone would give
 
 
@@ -63,13 +69,27 @@ class GivenRecipe(DrawsRecipe):
 
     @cached_property
     def schedule(self) -> Schedule:
-        thin, warm_up = 3**self.length, max(8, self.draws // 8)
+        thin, warm_up = 3**self.length, max(8, min(self.draws // 8, 64))
         return Schedule(4 * thin, warm_up * thin, self.draws, thin, self.draws, rescale=False)
 
     def _routes(self) -> tuple[Route, ...]:
         """There is no fit whose units a path would seek or count."""
         plain = (route._replace(signs=0, seeks_fit=False) for route in super()._routes())
-        return tuple(route._replace(keeps_pivot=self.localized) for route in plain)
+        return tuple(self._with_own_moves(route) for route in plain)
+
+    def _with_own_moves(self, route: Route) -> Route:
+        walker, chain = map(self._cheaper, (route.walker_moves, route.chain_moves))
+        return route._replace(walker_moves=walker, chain_moves=chain, keeps_pivot=self.localized)
+
+    def _cheaper(self, moves: Moves) -> Moves:
+        """A metric over many weights doubles the cost, so changes of basis are tried first."""
+        H, M = self.problem.b_shape
+        suits = self.problem.model.depth == 1 and M > 1 and self.samples >= max(M, H)
+        costly = moves[slot(Newton)].amount and H * M > _FEW_WEIGHTS
+        if suits and costly and not (self.length or self.localized):
+            basis = BasisChange(moves[slot(Radial)].amount, inputs=True)
+            return moves_of(*moves, Newton(0), basis, Singular(2))
+        return moves
 
 
 def recipe_for(

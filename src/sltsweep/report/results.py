@@ -76,7 +76,8 @@ class Results:
         for name in ("depth", "has_teacher", "is_plain"):
             shapes[name] = getattr(models, name)[shapes.model]
         _complete_statuses(cells, shapes)
-        return cls(cells.merge(shapes, on=SHAPE), shapes, models, cube.attrs)
+        # The copy joins the many columns into blocks, or pandas would warn at each new one.
+        return cls(cells.merge(shapes, on=SHAPE).copy(), shapes, models, cube.attrs)
 
     @property
     def config(self) -> dict[str, Any]:
