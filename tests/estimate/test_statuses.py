@@ -248,6 +248,6 @@ def test_the_higher_rhat_the_longer_the_chains_that_are_asked_for():
         record["within"][..., LOG_SCALE] /= stillness
         found = assess_hierarchical(WIDE.estimator, record, [1e8], 0.02, True, False)
         assert found.findings[0].cells["G2_status"] == Status.SLOW_MIXING
-        assert Remedy.LONGER in found.remedies
+        assert found.remedies == [Remedy.LONGER]
         triplings.append(found.triplings)
     assert triplings[0] <= 2 < triplings[1]

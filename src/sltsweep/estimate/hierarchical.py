@@ -86,10 +86,12 @@ def _ask_for_more(
     )
     unmixed = value.short or not all(check.passed.all() for check in value.chains)
     if unmixed and not value.short and kept.all() and found.weighing:
-        # Longer chains lower R-hat² − 1 in proportion, at best. Nothing graver is amiss, so a
-        # length that would not do is not worth its cost.
+        # Longer chains lower R-hat² − 1 in proportion, at best. Nothing graver is amiss, so no
+        # other remedy, and no length that would not do, is worth its cost.
         excess = (np.max(found.rhat) ** 2 - 1) / (RHAT_LIMIT**2 - 1) / _RHAT_NOISE
         assessment.triplings = math.ceil(math.log(max(excess, 3), 3))
+        assessment.remedies.append(Remedy.LONGER)
+        return
     wishes = [
         (value.coarse.any() and found.plan.drawn, Remedy.FINER),  # another estimator comes first
         (unmixed, Remedy.LONGER),
