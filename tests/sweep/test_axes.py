@@ -21,6 +21,7 @@ from sltsweep.sweep.cube import writer as layout
 from sltsweep.sweep.cube.assemble import _draws_name
 from sltsweep.sweep.cube.summary import SummaryWriter
 from sltsweep.sweep.cube.tally import Tally
+from sltsweep.sweep.errors import SweepError
 from sltsweep.sweep.execute.batches import make_batches, read_plan, write_plan
 from sltsweep.sweep.execute.progress import ProgressBar
 from sltsweep.sweep.store.remaining import remaining_work
@@ -113,6 +114,42 @@ def test_teachers_in_many_blocks_with_their_tables(sweeps, monkeypatch):
     assert list(rows[0]) == ["teacher", "b_sd", *rows_of(alone)[0]]
     assert [(row["H"], row["teacher"]) for row in rows] == list(product("25", labels))
     assert rows[2::3] == [{"teacher": labels[2], "b_sd": "1.0"} | row for row in rows_of(alone)]
+
+
+def test_a_block_serves_only_the_models_that_it_names(sweeps):
+    cheap = {"N": 1, "compute": ["bounds", "single_layer"]}
+    blocks = [
+        {"M": 2, "H": 2, "n": 1e18, "only": {"teacher": "none"}},  # too large for the teacher
+        {"M": 1, "H": 1, "n": 1e4, "only": {"teacher": WRITTEN, "noise_sd": ["2e0"]}},
+    ]
+    settings = {"teacher": ["none", WRITTEN], "noise_sd": [1, 2], "precision": 0.5}
+    config = tiny(grid=[cheap | block for block in blocks], **settings)
+    assert parse_config(json.loads(json.dumps(config.resolved()))) == config
+    grid = Grid(config)
+    assert sorted(positions := [grid.position(s) for s in grid.studies.values()]) == positions
+    cube = sweeps.cube(config)
+    taught = cube.teacher.values[1]
+    measured = cube.G1.to_series().dropna().reset_index()[["teacher", "noise_sd", "M"]]
+    assert {*measured.itertuples(False)} == {("none", 1, 2), ("none", 2, 2), (taught, 2, 1)}
+    assert cube.lambda_upper.count() == cube.lambda_upper.sel(teacher="none", M=2).count() == 2
+    alone = sltsweep.learning_curve(1, 1, 1, 1e4, teacher=WRITTEN, noise_sd=2, precision=0.5)
+    assert cube.G1.sel(teacher=taught, noise_sd=2, M=1, N=1, H=1, n_train=1e4) == alone.G1.item()
+
+
+@pytest.mark.parametrize(
+    ("only", "blocks", "message"),
+    [
+        ({"depth": [1, 3]}, 1, r"grid\[0\].only: no model has depth=3"),
+        ({"activation": "silu"}, 1, "no model has activation=silu"),
+        ({"precision": 0.1}, 1, "precision"),
+        ({"depth": "two"}, 1, "only: .*two"),
+        ("tanh", 1, "needs keys of the model"),
+        ({"depth": 1}, 101, "the limit is 100 blocks"),
+    ],
+)
+def test_a_block_that_names_no_model_is_refused(only, blocks, message):
+    with pytest.raises(SweepError, match=message):
+        tiny(grid=blocks * [{"M": 1, "N": 1, "H": 1, "n": 10, "only": only}], depth=[1, 2])
 
 
 def test_draws_of_each_model_have_a_name_of_their_own(sweeps):

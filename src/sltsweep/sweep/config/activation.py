@@ -5,8 +5,7 @@ from typing import Any
 
 from sltsweep.model.activation import ACTIVATIONS
 from sltsweep.model.formula import Formula
-from sltsweep.model.problem import Model
-from sltsweep.sweep.config.blocks import Block
+from sltsweep.sweep.config.blocks import Group
 from sltsweep.sweep.config.numbers import check_keys
 from sltsweep.sweep.config.section import Form
 
@@ -27,7 +26,8 @@ def _write(activation: str | Formula) -> Any:
     return activation if isinstance(activation, str) else {"formula": activation.key}
 
 
-def _check(models: Sequence[Model], blocks: Sequence[Block]) -> None:
+def _check(groups: Sequence[Group]) -> None:
+    models = [model for group in groups for model in group.models]
     formulas = {model.activation for model in models if isinstance(model.activation, Formula)}
     if len(formulas) > FORMULAS_LIMIT:
         raise ValueError(f"activation: has more formulas than the limit of {FORMULAS_LIMIT}")

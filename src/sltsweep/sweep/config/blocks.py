@@ -1,12 +1,19 @@
 """The blocks of a config's grid, and the limits on their size."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from decimal import Decimal
 from functools import partial
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, NamedTuple, Self
 
-from pydantic import PlainSerializer, PlainValidator, field_validator, model_validator
+from pydantic import (
+    PlainSerializer,
+    PlainValidator,
+    field_serializer,
+    field_validator,
+    model_validator,
+)
 
 from sltsweep.model.limits import N_LIMIT, largest_n, least_n
 from sltsweep.model.problem import Model, Shape
@@ -26,6 +33,7 @@ BY_DEFAULT = ("bounds", *SCHEMES)
 COMPUTABLE = (*BY_DEFAULT, *ON_REQUEST)
 
 BLOCK_LIMIT = 10**5
+CHOOSING_LIMIT = 100  # blocks, once one has `only`: each is then held against each model
 WRITTEN_LIMIT = 10**7
 SHAPE_LIMIT = 10**7
 MEASURED_LIMIT = 10**6
@@ -49,6 +57,7 @@ class Block(Section):
     H: Width
     n: SampleSize = ()
     compute: tuple[str, ...] = BY_DEFAULT
+    only: tuple[tuple[str, tuple[Any, ...]], ...] | None = None  # keys of the model, with values
 
     @field_validator("compute", mode="before")
     @classmethod
@@ -58,6 +67,19 @@ class Block(Section):
             raise ValueError(f"is empty: choose from {', '.join(COMPUTABLE)}")
         check_keys(names, COMPUTABLE, "choice")
         return tuple(name for name in COMPUTABLE if name in names)
+
+    @field_validator("only", mode="plain")
+    @classmethod
+    def _read_only(cls, written: Any) -> Any:
+        from sltsweep.sweep.config.model_keys import read_choice  # whose forms check blocks
+
+        return read_choice(written)
+
+    @field_serializer("only", when_used="unless-none")
+    def _write_only(self, only: Any) -> Any:
+        from sltsweep.sweep.config.model_keys import FORMS
+
+        return {name: list(map(FORMS[name].write, values)) for name, values in only}
 
     @model_validator(mode="after")
     def _can_be_measured(self) -> Self:
@@ -70,6 +92,9 @@ class Block(Section):
             )
         return self
 
+    def serves(self, model: Model) -> bool:
+        return all(getattr(model, name) in values for name, values in self.only or ())
+
     @property
     def measured(self) -> tuple[str, ...]:
         return tuple(name for name in self.compute if name != "bounds")
@@ -77,6 +102,25 @@ class Block(Section):
     @property
     def shape_count(self) -> int:
         return len(self.M) * len(self.N) * len(self.H)
+
+
+class Group(NamedTuple):
+    """Models that have the same blocks."""
+
+    models: list[Model]
+    blocks: Sequence[Block]
+
+
+def grouped(models: list[Model], blocks: Sequence[Block]) -> list[Group]:
+    """A model that no block serves is in none."""
+    if not any(block.only for block in blocks):
+        return [Group(models, blocks)]
+    if len(blocks) > CHOOSING_LIMIT:
+        raise ValueError(f"grid: with 'only', the limit is {CHOOSING_LIMIT} blocks")
+    members: dict[tuple[int, ...], list[Model]] = defaultdict(list)
+    for model in models:
+        members[tuple(i for i, block in enumerate(blocks) if block.serves(model))].append(model)
+    return [Group(own, [blocks[i] for i in places]) for places, own in members.items() if places]
 
 
 def written_blocks(written: Any) -> Sequence[Any]:

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from sltsweep.model.inputs import INPUTS, Inputs, Table
-from sltsweep.model.problem import Model
-from sltsweep.sweep.config.blocks import Block, union
+from sltsweep.sweep.config.blocks import Group, union
 from sltsweep.sweep.config.numbers import brief, check_keys, write_axis
 from sltsweep.sweep.config.section import SCALE_LIMITS, Form
 from sltsweep.sweep.config.table_file import read_table
@@ -56,14 +55,15 @@ def _write(inputs: Inputs) -> Any:
     return {"rows": inputs.rows.tolist()} if isinstance(inputs, Table) else inputs.label
 
 
-def _check(models: Sequence[Model], blocks: Sequence[Block]) -> None:
-    sizes = union(blocks, "M")
-    for inputs in {model.inputs for model in models}:
-        if isinstance(inputs, Table) and sizes != inputs.rows.shape[1:]:
-            raise ValueError(
-                f"inputs: the table has {inputs.rows.shape[1]} columns, and so fits only that M, "
-                f"but the grid has M = {brief(write_axis(sizes))}"
-            )
+def _check(groups: Sequence[Group]) -> None:
+    for models, blocks in groups:
+        sizes = union(blocks, "M")
+        for inputs in {model.inputs for model in models}:
+            if isinstance(inputs, Table) and sizes != inputs.rows.shape[1:]:
+                raise ValueError(
+                    f"inputs: the table has {inputs.rows.shape[1]} columns, and so fits only that "
+                    f"M, but the grid has M = {brief(write_axis(sizes))}"
+                )
 
 
 INPUTS_FORM = Form(_read, _write, _check)

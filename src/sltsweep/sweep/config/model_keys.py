@@ -11,7 +11,7 @@ from pydantic import ConfigDict, PlainSerializer, PlainValidator, TypeAdapter
 from sltsweep.model.axes import MODEL_AXES, Axis, coordinate
 from sltsweep.sweep.config.activation import ACTIVATION
 from sltsweep.sweep.config.inputs import INPUTS_FORM
-from sltsweep.sweep.config.numbers import as_list, is_list, whole_number, within
+from sltsweep.sweep.config.numbers import as_list, brief, check_keys, is_list, whole_number, within
 from sltsweep.sweep.config.section import MODEL_LIMIT, SCALE_LIMITS, Form, Listed
 from sltsweep.sweep.config.teacher import TEACHER
 
@@ -53,6 +53,15 @@ def _read(form: Form, written: Any) -> Any:
         raise ValueError("two different values would have one label in the cube")
     numbers = all(isinstance(value, int | float) for value in values)
     return Listed(sorted(values) if numbers else values)
+
+
+def read_choice(written: Any) -> tuple[tuple[str, tuple[Any, ...]], ...]:
+    """A block's `only`: some keys of the model, each with a value or a list."""
+    if not (isinstance(written, dict) and written):
+        raise ValueError(f"needs keys of the model with values, not {brief(written)}")
+    check_keys(written, FORMS)
+    values = {name: _read(form, written[name]) for name, form in FORMS.items() if name in written}
+    return tuple((name, v if isinstance(v, Listed) else (v,)) for name, v in values.items())
 
 
 def _write(form: Form, value: Any) -> Any:

@@ -22,6 +22,7 @@ from sltsweep.model.problem import Model
 from sltsweep.sweep.config.blocks import (
     Block,
     check_size,
+    grouped,
     largest_measured,
     least_measured,
     n_past_rounding,
@@ -83,16 +84,29 @@ class Config(Section):
                 f"{', '.join(listed)}: {count:,} models are past the limit of {MODEL_LIMIT:,}"
             )
         check_size(self.grid, count)
-        models = self.models()
+        groups = grouped(self.models(), self.grid)
+        self._chooses_its_own_models()
         for form in FORMS.values():
             if form.check:
-                form.check(models, self.grid)
-        least, largest = least_measured(self.grid), largest_measured(self.grid)
-        for model in models:
-            if fault := n_past_rounding(model, least, largest):
-                at = label({name: coordinate(getattr(model, name)) for name in listed})
-                raise ValueError(f"{fault}: {at}" if at else fault)
+                form.check(groups)
+        for models, blocks in groups:
+            least, largest = least_measured(blocks), largest_measured(blocks)
+            for model in models:
+                if fault := n_past_rounding(model, least, largest):
+                    at = label({name: coordinate(getattr(model, name)) for name in listed})
+                    raise ValueError(f"{fault}: {at}" if at else fault)
         return self
+
+    def _chooses_its_own_models(self) -> None:
+        for place, block in enumerate(self.grid):
+            for name, values in block.only or ():
+                known = set(self.listed.get(name) or [getattr(self, name)])
+                if unknown := [value for value in values if value not in known]:
+                    at = label({name: coordinate(unknown[0])})
+                    raise ValueError(
+                        f"grid[{place}].only: no model has {at}. List it under the config's own "
+                        f"'{name}' too"
+                    )
 
     def axis(self, key: str) -> Wholes:
         """The union over the blocks of M, N, H or n."""

@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, model_validator
 
-from sltsweep.model.problem import Model
 from sltsweep.sweep.config.numbers import brief, check_keys, whole_number, within
 
 if TYPE_CHECKING:
-    from sltsweep.sweep.config.blocks import Block
+    from sltsweep.sweep.config.blocks import Group
 
 MODEL_LIMIT = 10**4
 SEED_LIMIT = 10**18
@@ -40,7 +39,7 @@ class Form(NamedTuple):
 
     read: Callable[[Any], Any]  # gives `Listed` where what is written stands for a list
     write: Callable[[Any], Any] = lambda value: value  # as plain data that `read` takes
-    check: Callable[[Sequence[Model], Sequence["Block"]], None] | None = None  # against the grid
+    check: Callable[[Sequence["Group"]], None] | None = None  # against the grid
 
 
 def whole(least: int, most: int) -> Any:

@@ -8,7 +8,7 @@ from pydantic import Field, PlainValidator, model_validator
 
 from sltsweep.model.problem import Model
 from sltsweep.model.truth import DrawnTeacher, WrittenTeacher
-from sltsweep.sweep.config.blocks import Block, largest_measured, union
+from sltsweep.sweep.config.blocks import Block, Group, largest_measured, union
 from sltsweep.sweep.config.numbers import (
     as_list,
     brief,
@@ -93,19 +93,26 @@ def _write(teacher: DrawnTeacher | WrittenTeacher | None) -> Any:
     return {key: rows for key, rows in vars(teacher).items() if rows}
 
 
-def _check(models: Sequence[Model], blocks: Sequence[Block]) -> None:
-    teachers = [model.teacher for model in models if model.teacher]
-    per_unit = sum(M + N for M, N, _ in largest_measured(blocks))
-    weights = sum(
-        model.teacher.units * (per_unit + (model.depth - 1) * model.teacher.units)
-        for model in models
-        if model.teacher
-    )
+def _check(groups: Sequence[Group]) -> None:
+    weights = 0
+    for models, blocks in groups:
+        per_unit = sum(M + N for M, N, _ in largest_measured(blocks))
+        weights += sum(
+            model.teacher.units * (per_unit + (model.depth - 1) * model.teacher.units)
+            for model in models
+            if model.teacher
+        )
     if weights > WEIGHTS_LIMIT:
         raise ValueError(
             f"teacher: {weights:,} weights, over all models and blocks, are past the limit of "
             f"{WEIGHTS_LIMIT:,}"
         )
+    for group in groups:
+        _check_written(*group)
+
+
+def _check_written(models: Sequence[Model], blocks: Sequence[Block]) -> None:
+    teachers = [model.teacher for model in models if model.teacher]
     for model in models:
         if isinstance(model.teacher, WrittenTeacher):
             if (depth := 1 + len(model.teacher.inner)) != model.depth:

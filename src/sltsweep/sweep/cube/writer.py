@@ -56,11 +56,11 @@ class CubeWriter:
     def write_theory(self) -> dict[str, Array]:
         """Also returns the values, each over `Grid.dimensions`."""
         grid = self._grid
-        indexes = list(np.ndindex(grid.extent[: len(grid.listed)]))
-        where = np.nonzero(grid.wants_bounds[indexes[0]])
-        shapes = np.column_stack([axis[i] for axis, i in zip(grid.sizes, where, strict=True)])
+        indexes = np.ndindex(grid.extent[: len(grid.listed)])
         theory: dict[str, Array] = defaultdict(lambda: np.full(grid.extent, np.nan))
         for index, model in zip(indexes, grid.models, strict=True):
+            where = np.nonzero(grid.wants_bounds[index])
+            shapes = np.column_stack([axis[i] for axis, i in zip(grid.sizes, where, strict=True)])
             table = theory_table(model, shapes)
             for name in THEORY_VARIABLES:
                 theory[name][index][where] = table.pop(name)
