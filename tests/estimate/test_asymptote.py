@@ -1,5 +1,7 @@
 """Cells of config/validation.yaml and other known limits. The sampler is told none of them."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.special import stdtrit
@@ -9,8 +11,9 @@ from sltsweep.estimate.estimate import Estimate
 from sltsweep.estimate.limit import Curve, Limit, measured_limit, with_lower_slopes
 from sltsweep.estimate.phases import Contest
 from sltsweep.estimate.variables import Status
-from sltsweep.model.problem import Model
+from sltsweep.model.problem import Model, Shape
 from sltsweep.plan import hierarchical
+from sltsweep.plan.study import Study, forecast, run_here
 
 
 @pytest.mark.parametrize(
@@ -33,6 +36,17 @@ def test_curve_reaches_the_exact_lambda(activation, shape, n, exact, multiplicit
     assert abs(value - exact) <= 0.01 * exact + (multiplicity - 1) / np.log(n) + 4 * se
     if not np.isnan(outcome.shape["lambda_measured"]):
         assert_within(outcome.shape["lambda_measured"], exact, outcome.shape["lambda_measured_se"])
+
+
+@pytest.mark.parametrize(("shape", "exact"), [((2, 2, 2), 5 / 3), ((4, 3, 3), 4.5)])
+def test_one_far_n_with_no_free_energy_takes_a_short_run_to_the_exact_lambda(shape, exact):
+    options = {"model": Model(), "shape": Shape(*shape), "precision": 0.005, "seed": 0}
+    whole = Study(single_layer=(), hierarchical=(1e24,), **options)
+    short = replace(whole, free_energy=False)
+    assert forecast(short).seconds < forecast(whole).seconds / 2
+    found = run_here(short).shape
+    assert found["lambda_measured_status"] == Status.OK and found["lambda_measured_se"] < exact / 30
+    assert_within(found["lambda_measured"], exact, found["lambda_measured_se"])
 
 
 def limit_of(error, log_scale, top):

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import ClassVar, Self
 
 from numpy.random import Generator
@@ -72,9 +72,9 @@ class CriteriaRecipe:
         problem, n, wide = self.problem, self.n, is_wide(self.problem)
         betas = [1.0, *(beta / math.log(n) for beta in _BETAS if n > 1)]
         ladders = [not wide and (beta == 1 or not problem.zero_truth) for beta in betas]
-        effort = {"length": self.length, "slowness": self.slowness, "samples": int(n)}
+        policy = partial(_AtTemperature, length=self.length, slowness=self.slowness, samples=int(n))
         return [
-            _AtTemperature(problem, beta * n, True, ladder, wide, **effort).sampling
+            policy(problem, beta * n, True, ladder, wide).sampling
             for beta, ladder in zip(betas, ladders, strict=True)
         ]
 

@@ -23,7 +23,7 @@ from sltsweep.model.design import Sobol
 from sltsweep.plan.cost import Cost, hierarchical_cost, joint_cost
 from sltsweep.plan.joint import JointPolicy, suits_joint
 from sltsweep.plan.part import Part, Study
-from sltsweep.plan.policy import Policy
+from sltsweep.plan.policy import FAR_N, Policy
 from sltsweep.plan.regimes import is_faint, is_wide, outgrows_mixture
 
 VARIABLES = HIERARCHICAL_VARIABLES
@@ -85,6 +85,9 @@ def parts(study: Study) -> list[Part]:
     large = [n for n in large if not is_faint(problem, n)]
     if not large:
         return found
+    if _wants_only_the_limit(study, large):
+        recipe = HierarchicalRecipe(problem, large[0], False, False, weighed=True, with_tail=True)
+        return [*found, _part(study, recipe, large, "G2")]
     if not has_phases(study):
         return [
             *found,
@@ -97,6 +100,13 @@ def parts(study: Study) -> list[Part]:
     if wanted and not any(start / 30 <= n <= start for n in large):
         found.append(weighed(study, start, False))
     return found
+
+
+def _wants_only_the_limit(study: Study, large: list[float]) -> bool:
+    """Whether one very large n is asked for, and no F2, so that the rungs under λ's fit can go."""
+    rescales = study.problem.zero_truth and study.model.depth == 1
+    alone = len(large) == 1 and not (study.free_energy or study.cells_only)
+    return rescales and alone and large[0] >= FAR_N and not suits_joint(study.problem, large[0])
 
 
 def has_phases(study: Study) -> bool:
@@ -136,7 +146,11 @@ def _part(study: Study, recipe: HierarchicalRecipe, ns: list[float], *statuses: 
 
     def assess(used: HierarchicalRecipe, record: Record) -> Assessment:
         wanted = error, "F2" in statuses
-        return assess_hierarchical(used.estimator, record, ns, study.precision, *wanted)
+        at = partial(assess_hierarchical, used.estimator, record)
+        found = at(ns, study.precision, *wanted)
+        if used.with_tail:  # λ leans on every rung, so each may ask for more work
+            return replace(at(list(used.ns), study.precision, *wanted), findings=found.findings)
+        return found
 
     relative = 0.45 * max(ns[0] ** -0.2, 0.05) / math.sqrt(N * min(H, 3))
     if not study.problem.zero_truth or (recipe.whole_ladder and not recipe.drawn):

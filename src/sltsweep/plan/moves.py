@@ -28,6 +28,7 @@ class MoveChoice:
     points: int
     drawn: bool
     wide: bool
+    far: bool  # so large an n that b is thin wherever its singular values shrink at two rates
 
     @cached_property
     def usual(self) -> Moves:
@@ -79,7 +80,7 @@ class MoveChoice:
     def _on_thin_sheets(self) -> list[Settings]:
         """A layer can be nearly of low rank up to H = M + N, and is ill-conditioned beyond."""
         problem, (_, N, H), M = self.problem, self.problem.shape, self.problem.fan_ins[0]
-        if 2 * (M + N) < H or self.points < max(M, H):
+        if (2 * (M + N) < H and not self.far) or self.points < max(M, H):
             return []
         if problem.model.depth > 1:
             return [DeepBasisChange(_LEAPS, problem.zero_truth), Singular(1)]

@@ -27,6 +27,8 @@ from sltsweep.plan.regimes import LEAST_QUADRATURE_N, is_faint, is_near_kernel, 
 from sltsweep.sample.chain import Schedule
 
 _SECONDS_A_CALL = 5.0  # far under the minute between checkpoints
+FAR_N = 1e16  # from which a whole ladder has over 30 rungs, most of which λ does not read
+_TAIL = np.logspace(-7, 0, 3)  # far apart, since the fit of λ magnifies the noise in their slope
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ class Policy:
     length: int = 0  # as in `Effort`
     slowness: int = 0
     fineness: int = 0
+    with_tail: bool = False  # also sample the decades under n from which λ is fitted
 
     @cached_property
     def estimator(self) -> G2Estimator:
@@ -93,7 +96,8 @@ class Policy:
 
     @cached_property
     def moves(self) -> MoveChoice:
-        return MoveChoice(self.problem, self.design.size, self.drawn, self.wide)
+        far = self._rescales and self.n >= FAR_N
+        return MoveChoice(self.problem, self.design.size, self.drawn, self.wide, far)
 
     @property
     def may_align(self) -> bool:
@@ -137,7 +141,8 @@ class Policy:
         """Of a Sobol design."""
         M, _, H = self.problem.shape
         more = (2 if self._may_memorize else 1) * (2 if self._reach > 1e5 else 1)
-        return round_points(max(more * min(16 * (H + M), 512), 4 * H, 4 * M)) * 2**self.fineness
+        each = 4 if self.with_tail else 16  # finitely many points shift n·G2 only while it changes
+        return round_points(max(more * min(each * (H + M), 512), 4 * H, 4 * M)) * 2**self.fineness
 
     @cached_property
     def design(self) -> Drawn | Rule:
@@ -167,6 +172,8 @@ class Policy:
             return np.full(len(self.added.weights), self.n)
         if self.drawn and not self.whole_ladder:
             return np.array([self.n])
+        if self.with_tail:
+            return self.n * _TAIL
         if not self.whole_ladder:
             # The design's error needs the curve's slope. Near the peak a phase may not last a
             # decade; far past it, a decade also serves the fit of λ.
