@@ -82,16 +82,20 @@ class ByAddedPoints(G2Estimator):
     def read(self, found: Replicates, ns: Array) -> Reading:
         control, terms = found.mixed("added_control"), Estimate(found.mixed("added"))
         controls = np.column_stack([control, found.record["controls"]])
-        samples, reading = regressed(terms.samples[:, :1], controls), found.reading(ns)
+        # In equilibrium c has the mean zero, and the slope of F has two forms that differ by c/2.
+        # Chains in separate glassy states have too small a product, but still about the right λ̂.
+        # The c of all points shows that far more sharply than that of the added ones.
+        whole = (found.values - found.mixed("fit_energy")).mean(axis=1, keepdims=True)
+        forms = Estimate(self.plan.n / 2 * control[:, None] if found.misfit else whole)
+        samples = regressed(terms.samples[:, :1] + (0 if found.misfit else whole), controls)
+        reading = found.reading(ns)
         # A Gauss rule misses the terms from twice the degree of the last one that it sees.
         value, square = terms.mean[0], max(0.0, terms.mean[1] ** 2 - 4 * terms.statistical[1] ** 2)
         design = np.hypot([self.added.curvature_error * value], square / value)
-        # In equilibrium c has the mean zero, and the slope in w has two forms that differ by c/2.
-        forms = Estimate(self.plan.n / 2 * control[:, None])
         unmixed = np.maximum(
             reading @ found.unmixed * np.abs(samples.mean()) / found.size.mean(),
             (np.abs(forms.mean) - forms.statistical) / 2,
         )
         agree = may_be_zero(forms.samples, found.precision * abs(samples.mean()))
-        check = Check(agree, Status.SLOW_MIXING, "the added points break Stein's identity")
+        check = Check(agree, Status.SLOW_MIXING, "the fit breaks Stein's identity in the noise")
         return Reading(samples, design, reading != 0, unmixed, chain_checks=[check])
