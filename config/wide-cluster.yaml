@@ -4,7 +4,5 @@ grid:
   M: 100
   N: 100
   H: 10000
-  n: 1e9 # past about 1e10, J needs QR at this width, which takes three times as long
-free_energy: false
-budget: 6000 # CPU hours: lets a run that fails its checks be lengthened once
-job_cores: 32
+  n: 1e10
+budget: 35 # CPU hours: lets the brief first run be lengthened twice
