@@ -58,6 +58,7 @@ def test_aligned_units_are_a_phase_of_their_own():
 
 def test_switch_is_a_transition_at_zero_truth(monkeypatch):
     monkeypatch.setattr(HierarchicalRecipe, "may_align", False)
+    monkeypatch.setattr(Study, "spare", 100.0)  # for one more run, which few seeds need
     outcome = measured((20, 20, 22), [4e5], 0.5, schemes="2", free_energy=False, budget=0)
     assert outcome.shape["G2_transitions"] >= 1
     # F is 4,539 for saturated units and 4,109 for small ones at 10¹⁰, with slopes 220 and 180.
@@ -137,6 +138,13 @@ def test_search_finds_the_switch_from_any_cells(known, monkeypatch):
         for _ in range(10):
             next(search)
     assert stop.value.value[0] == pytest.approx([1e6] * (known[-1] > 1e6))
+
+
+def test_lead_within_its_error_is_not_called_no_switch():
+    doubtful = contest(4e6, 1e6)._replace(lead_se=80)
+    with pytest.raises(StopIteration) as stop:
+        next(find_switch(Study(Model(), Shape(30, 30, 33), (), (4e6,), 0.02, 0), [doubtful]))
+    assert stop.value.value[0] == pytest.approx([1e6])
 
 
 def test_transitions_come_from_the_run_that_reaches_the_largest_n():

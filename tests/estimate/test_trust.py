@@ -10,7 +10,7 @@ from studies import assert_mean, assert_within, measured
 from sltsweep.estimate.convergence import split_rhat_and_ess
 from sltsweep.estimate.estimate import regressed
 from sltsweep.estimate.variables import Status
-from sltsweep.inference import pairs
+from sltsweep.inference import stages
 from sltsweep.model.problem import Model
 from sltsweep.plan.hierarchical import HierarchicalRecipe
 from sltsweep.plan.moves import MoveChoice
@@ -42,14 +42,14 @@ def change_units(monkeypatch, **changes):
 
 
 def test_frozen_chain(monkeypatch):
-    advance = pairs.advance
+    advance = stages.advance
 
     def frozen(ladder, schedule, moves, chain, *rest):
         done = advance(ladder, schedule, moves, chain, *rest)
         chain.trace[:] = chain.trace[:, :1]
         return done
 
-    monkeypatch.setattr(pairs, "advance", frozen)
+    monkeypatch.setattr(stages, "advance", frozen)
     assert_unconverged("does not move")
 
 

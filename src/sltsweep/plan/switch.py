@@ -37,7 +37,8 @@ def find_switch(study: Study, known: list[Contest]) -> Job[tuple[list[float], li
             if low <= near.n <= high.n and _both_stand(near) and abs(_step(near)) <= NEAR:
                 return _located(near, top)
         if low == top.n:
-            return [], top.checks
+            # A lead within its error still gives the rival the mass, so "no switch" would be wrong.
+            return _located(top, top) if _both_stand(top) and top.lead > 0 else ([], top.checks)
         n = _next_n(low, high)
         if n is None:
             # With no n at which both phases stand, the path in n only lagged in a crossover.
