@@ -73,6 +73,13 @@ def test_high_rhat_is_slow_mixing_however_little_the_chains_scatter():
     assert "R-hat" in found.reasons["G2", 1e8]
 
 
+def test_stored_rhat_is_that_of_the_rung_which_failed():
+    record = sound(WIDE, 3)
+    record["within"][:, :, 0, LOG_SCALE] /= 100  # the design's correction leans on it
+    cells = judged(WIDE, record, 1e8).cells
+    assert cells["G2_status"] == Status.SLOW_MIXING and cells["G2_rhat"] > 1.1
+
+
 @pytest.mark.parametrize(
     "gaps", [(0.027, 0.03, 0.033), (0.0, 0.03, 0.06), (0.06, -0.06, 0.0)], ids=str
 )

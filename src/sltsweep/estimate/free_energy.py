@@ -43,10 +43,11 @@ def along_ladder(estimator: G2Estimator, found: Replicates, ns: Array) -> Measur
     tolerance = found.precision * np.maximum(size, 0.1) + 3 * step_error
     reason = "the ladder's ratios disagree with the integral of n·G2"
     ratios = Check(may_be_zero(integrated - bridged, tolerance), Status.UNCONVERGED, reason)
-    chains = [*found.checks_of((integral != 0) | (reading != 0)), ratios]
+    used = (integral != 0) | (reading != 0)
+    chains = [*found.checks_of(used), ratios]
     estimate, never = Estimate(samples, systematic, unseen, size, floor), np.zeros(len(ns), bool)
     coarse = design > DESIGN_SHARE * target
-    return Measured(estimate, chains, list(terms.checks), agreeing, coarse, never)
+    return Measured(estimate, chains, list(terms.checks), agreeing, coarse, never, used)
 
 
 def along_paths(
@@ -67,5 +68,5 @@ def along_paths(
     estimate = Estimate(F.samples, np.hypot(F.systematic, others), F.unseen, size)
     agreeing = Check(np.array([True]), Status.IMPRECISE, "")  # their lag is part of the error
     hurried = ~settled | (F.systematic**2 - terms.design**2 > (2 * DESIGN_SHARE * target) ** 2)
-    coarse = design > DESIGN_SHARE * target
-    return Measured(estimate, found.checks_of(reading != 0), checks, agreeing, coarse, hurried)
+    coarse, used = design > DESIGN_SHARE * target, reading != 0
+    return Measured(estimate, found.checks_of(used), checks, agreeing, coarse, hurried, used)

@@ -123,7 +123,7 @@ def _add_error(
         "G2_features": np.where(kept, typical[:, FEATURES], np.nan),
         "G2_design": np.full(len(ns), Design.DRAWN if plan.drawn else Design.QUADRATURE),
         "G2_datasets": np.full(len(ns), len(rest.samples)),
-        "G2_rhat": np.where(used, found.rhat, 0).max(axis=1),
+        "G2_rhat": np.where(G.used, found.rhat, 0).max(axis=1),
         "G2_ess": np.where(used, found.ess, np.inf).min(axis=1),
     }
     findings.unrealizable = found.misfit > 0

@@ -145,9 +145,10 @@ def with_lower_slopes(limit: Limit, contest: Contest, drift: float = 0.0) -> Lim
     slopes = Estimate(contest.slopes)
     noise = np.where(contest.with_winner, -2 * np.hypot(slopes.se, limit.se), slopes.se)
     gaps = limit.value - drift - slopes.mean + noise
+    rival = gaps.argmax()
     reason = (
-        f"n·G2 is level at {limit.value:.4g}, but a phase with a slope near "
-        f"{slopes.mean[gaps.argmax()]:.4g} perhaps takes over; try n = {further(contest.n)}"
+        f"n·G2 is level at {limit.value:.4g}, but a phase with the slope {slopes.mean[rival]:.4g} "
+        f"± {slopes.se[rival]:.2g} perhaps takes over; try n = {further(contest.n)}"
     )
     gap = max(0.0, gaps.max())
     small = Check(np.array([gap <= _FLAT * abs(limit.value)]), Status.NOT_LEVELLED, reason)

@@ -20,6 +20,7 @@ class Measured(NamedTuple):
     agreeing: Check  # which more data sets may pass
     coarse: Mask  # where a finer design would remove much of the error
     hurried: Mask  # where slower paths would
+    used: Mask  # (cells, rungs) on which `chains` lean
     short: bool = False  # whether more draws in the predictive mixture would
     gap: Estimate | None = None  # n·(G1 − G2), if it is paired
 
@@ -51,7 +52,8 @@ def scaled_error(estimator: G2Estimator, found: Replicates, ns: Array) -> Measur
         coarse |= doubtful & (effort.fineness < 2)
     short = bool(coarse[0]) and read.draws_needed < 2 and effort.length < 2
     chains = [*found.checks_of(read.used), *read.chain_checks]
-    return Measured(estimate, chains, checks, agreeing, coarse & (not short), hurried, short, gap)
+    coarse &= not short
+    return Measured(estimate, chains, checks, agreeing, coarse, hurried, read.used, short, gap)
 
 
 def _tail(found: Replicates, samples: Array, halves: Array) -> Array:
