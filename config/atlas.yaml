@@ -38,4 +38,4 @@ grid:
 activation: [tanh, silu]
 free_energy: false
 precision: 0.003
-budget: 0.015
+budget: 0.02

@@ -49,6 +49,26 @@ def test_one_far_n_with_no_free_energy_takes_a_short_run_to_the_exact_lambda(sha
     assert_within(found["lambda_measured"], exact, found["lambda_measured_se"])
 
 
+def test_a_sweep_for_lambda_alone_adds_data_sets_for_lambda(monkeypatch):
+    def data_sets():
+        return measured((2, 2, 3), [1e24], 0.005, schemes="2", free_energy=False).cells[
+            "G2_datasets"
+        ]
+
+    for_lambda = data_sets()
+    monkeypatch.setattr(Limit, "shortfall", lambda limit, precision: 0.0)
+    assert for_lambda > data_sets()
+
+
+def test_more_data_sets_are_not_asked_for_where_the_tail_models_make_the_error():
+    def shortfall(noise, spread):
+        return Limit(10.0, np.hypot(noise, spread), noise=noise).shortfall(0.01)
+
+    assert shortfall(0.2, 0.0) == pytest.approx(4)
+    assert shortfall(0.2, 1.0) < 1 < shortfall(0.6, 1.0)
+    assert Limit().shortfall(0.01) == 0
+
+
 def limit_of(error, log_scale, top):
     ns, rng = np.logspace(0, top, 2 * top + 1), np.random.default_rng(0)
     noise = 1e-3 * rng.standard_normal((2, 8, len(ns)))

@@ -32,6 +32,14 @@ class Limit(NamedTuple):
     se: float = np.nan
     dof: float = np.nan
     checks: tuple[Check, ...] = ()
+    noise: float = 0.0  # the part of `se` that more data sets lower
+
+    def shortfall(self, precision: float) -> float:
+        """How many times the data sets meet the target, or leave the tail models most of `se`."""
+        if not self.noise:
+            return 0.0
+        spread = self.se**2 - self.noise**2
+        return self.noise**2 / max((precision * self.value) ** 2 - spread, spread / 4)
 
 
 def _no_limit(reason: str, status: Status = Status.NOT_LEVELLED) -> Limit:
@@ -111,7 +119,7 @@ def measured_limit(curves: list[Curve], smallest_n: float) -> Limit:
     se = float(np.hypot(noise, np.ptp(values) / 2))
     mixed = (status[tail] == Status.OK).all(keepdims=True)
     check = Check(mixed, Status.SLOW_MIXING, "R-hat is above its limit in the last decades of n")
-    return Limit(value, se, error.dof(models.mean(axis=0), se), (check,))
+    return Limit(value, se, error.dof(models.mean(axis=0), se), (check,), noise)
 
 
 def further(n: float) -> str:

@@ -11,8 +11,8 @@ from numpy.random import Generator
 from sltsweep.estimate.estimate import FREE_ENERGY_SLACK
 from sltsweep.estimate.findings import Assessment, Remedy
 from sltsweep.estimate.g2.paired import Paired
-from sltsweep.estimate.hierarchical import assess_hierarchical
-from sltsweep.estimate.limit import LEVEL_DECADES
+from sltsweep.estimate.hierarchical import HierarchicalFindings, assess_hierarchical
+from sltsweep.estimate.limit import LEVEL_DECADES, measured_limit
 from sltsweep.estimate.variables import HIERARCHICAL_VARIABLES
 from sltsweep.inference.data_set import DataSet
 from sltsweep.inference.joint import sampler_for
@@ -148,9 +148,14 @@ def _part(study: Study, recipe: HierarchicalRecipe, ns: list[float], *statuses: 
         wanted = error, "F2" in statuses
         at = partial(assess_hierarchical, used.estimator, record)
         found = at(ns, study.precision, *wanted)
-        if used.with_tail:  # λ leans on every rung, so each may ask for more work
-            return replace(at(list(used.ns), study.precision, *wanted), findings=found.findings)
-        return found
+        if not used.with_tail:
+            return found
+        # λ leans on every rung, and its fit magnifies their noise.
+        tail, own = at(list(used.ns), study.precision, *wanted), found.findings[0]
+        assert isinstance(own, HierarchicalFindings) and own.curve
+        limit = measured_limit([own.curve], study.asymptotic_n)
+        shortfall = max(tail.shortfall, limit.shortfall(study.precision))
+        return replace(tail, findings=[own], shortfall=shortfall)
 
     relative = 0.45 * max(ns[0] ** -0.2, 0.05) / math.sqrt(N * min(H, 3))
     if not study.problem.zero_truth or (recipe.whole_ladder and not recipe.drawn):
