@@ -1,5 +1,6 @@
 """Shared by several benchmarks: measure studies on two processes, and keep their tasks."""
 
+import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -39,5 +40,7 @@ def measure_all(
     studies: Sequence[Study], folder: Path, cores: int, how: Callable = measure
 ) -> Iterator[tuple[Any, float]]:
     warm_up()
+    # As a sweep's workers have them. Else glibc maps each large temporary anew.
+    os.environ.update(MALLOC_TRIM_THRESHOLD_=str(2**28), MALLOC_MMAP_THRESHOLD_=str(2**25))
     with get_context("spawn").Pool(cores) as pool:
         yield from pool.imap(partial(measured, folder=folder, how=how), studies)

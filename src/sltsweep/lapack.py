@@ -42,9 +42,8 @@ def _routine(library: str, name: str) -> Any:
 _dgemm, _dsyrk, _dtrmm, _dtrsm = (
     _routine("blas", name) for name in ("dgemm", "dsyrk", "dtrmm", "dtrsm")
 )
-_dpotrf, _dtrtri, _dlauum, _dgeqrf, _dorgqr, _dgesdd = (
-    _routine("lapack", name)
-    for name in ("dpotrf", "dtrtri", "dlauum", "dgeqrf", "dorgqr", "dgesdd")
+_dpotrf, _dtrtri, _dlauum, _dgeqrt, _dgesdd = (
+    _routine("lapack", name) for name in ("dpotrf", "dtrtri", "dlauum", "dgeqrt", "dgesdd")
 )
 _N, _T, _U, _L, _R, _S = b"NTULRS"  # a row-major lower triangle is Fortran's upper one
 # Rows at a time. OpenBLAS's threaded dsyrk crashes at 20,000 on some CPUs, and its dpotrf and
@@ -136,15 +135,19 @@ def orthonormalise(A: Array) -> tuple[Array, Array]:
         for k in range(columns):
             stacked[i, k] = A[i, k]
         stacked[i, columns + i] = 1.0
-    tau, work = np.empty(rows), np.empty(64 * rows)
-    _dgeqrf((width, rows, stacked, width, tau, work, work.size, 0))
+    # The reflectors as I − V T Vᵀ, all in level-3 BLAS. Their first columns are I − V (T V₁ᵀ).
+    T, work = np.zeros((rows, rows)), np.empty((rows, rows))
+    _dgeqrt((width, rows, rows, stacked, width, T, rows, work, 0))
     for i in range(rows):
         for j in range(i + 1):
-            lower[i, j] = stacked[i, j]
-    _dorgqr((width, rows, rows, stacked, width, tau, work, work.size, 0))
+            lower[i, j], stacked[i, j] = stacked[i, j], 1.0 if i == j else 0.0
+    _dtrmm((_R, _L, _T, _U, rows, rows, 1.0, stacked, width, T, rows))
+    _dtrmm((_R, _U, _N, _N, columns, rows, -1.0, T, rows, stacked, width))
     for i in range(rows):
         for k in range(columns):
             Q[i, k] = stacked[i, k]
+        if i < columns:
+            Q[i, i] += 1.0
     return lower, Q
 
 

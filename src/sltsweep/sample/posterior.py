@@ -69,11 +69,19 @@ def fill_features(data: Data, b: Array, start: int, phi: Array, slope: Array, ta
 @kernel
 def evaluate(data: Data, b: Array, with_gradient: bool) -> Fit:
     """All that is known given b. Without `with_gradient`, leverage and gradient are left 0."""
-    if len(b) <= len(data.amplitude):
-        fit = _by_cholesky(data, b, with_gradient)
+    H, K = len(b), len(data.amplitude)
+    width = min(K, data.scratch.shape[1] // H)
+    if H <= K:
+        tape = empty_tape(data.network, H, width)
+        fit = _by_cholesky(data, b, tape, with_gradient)
         if not np.isnan(fit.log_likelihood):
             return fit
-    return _by_qr(data, b, with_gradient)
+        if width == K:  # all features are still there
+            phi, slope = _block(data, 0, H, K), _block(data, 1, H, K)
+            return _by_qr(data, b, phi, slope, tape, with_gradient)
+    phi, slope, tape = np.empty((H, K)), np.empty((H, K)), empty_tape(data.network, H, K)
+    fill_features(data, b, 0, phi, slope, tape)
+    return _by_qr(data, b, phi, slope, tape, with_gradient)
 
 
 @kernel
@@ -82,7 +90,7 @@ def _block(data: Data, which: int, H: int, size: int) -> Array:
 
 
 @kernel_part
-def _by_cholesky(data: Data, b: Array, with_gradient: bool) -> Fit:
+def _by_cholesky(data: Data, b: Array, tape: Array, with_gradient: bool) -> Fit:
     """Two passes over the inputs in blocks, all in level-3 BLAS. NaN where it would be inexact."""
     H, (N, K) = len(b), data.y.shape
     width = data.scratch.shape[1] // H
@@ -90,7 +98,7 @@ def _by_cholesky(data: Data, b: Array, with_gradient: bool) -> Fit:
     leverage, gradient = np.zeros(K), np.zeros_like(b)
     # A strong teacher makes Y large, and the same rounding then costs more.
     limit = _GRAM_LIMIT / max(1.0, sum_of_squares(data.y) / data.y.size)
-    trace, tape = 0.0, empty_tape(data.network, H, min(width, K))
+    trace = 0.0
     for start in range(0, K, width):
         size = min(width, K - start)
         phi = _block(data, 0, H, size)
@@ -129,12 +137,10 @@ def _by_cholesky(data: Data, b: Array, with_gradient: bool) -> Fit:
     return Fit(value, mu, residual, leverage, gradient, V)
 
 
-@kernel_part
-def _by_qr(data: Data, b: Array, with_gradient: bool) -> Fit:
+@kernel
+def _by_qr(data: Data, b: Array, phi: Array, slope: Array, tape: Array, with_gradient: bool) -> Fit:
     """Exact to n = 10²⁴. Where H > K it factors the K×K matrix ΦᵀΦ + I in place of J."""
     H, (N, K) = len(b), data.y.shape
-    phi, slope, tape = np.empty((H, K)), np.empty((H, K)), empty_tape(data.network, H, K)
-    fill_features(data, b, 0, phi, slope, tape)
     V, Q = lapack.orthonormalise(phi if H <= K else phi.T.copy())
     log_det = lapack.invert(V)
     mu, residual = np.empty((H, N)), data.y.copy()
