@@ -27,4 +27,4 @@ grid:
   # Section 7: the two limits.
   - { M: 2, N: 1, H: [2, 32, 128], n: 30, only: &kernel { <<: *paper, a_scaling: inverse_sqrt_width } }
   - { M: 2, N: 1, H: [2, 32], n: 1e10, only: *kernel }
-budget: 0.005
+budget: 0.01

@@ -117,14 +117,14 @@ def _add_error(
         findings.add("E2", rest, kept)
         findings.add("G2_f", Estimate(np.full((2, len(ns)), found.misfit), found.misfit_se), kept)
     reading = found.reading(ns, 3)
-    typical, used = reading @ found.means.mean(axis=(0, 2)), found.reading(ns) != 0
+    typical = reading @ found.means.mean(axis=(0, 2))
     findings.cells |= {
         "b_scale": np.where(kept, plan.problem.model.b_sd * np.exp(typical[:, LOG_SCALE]), np.nan),
         "G2_features": np.where(kept, typical[:, FEATURES], np.nan),
         "G2_design": np.full(len(ns), Design.DRAWN if plan.drawn else Design.QUADRATURE),
         "G2_datasets": np.full(len(ns), len(rest.samples)),
         "G2_rhat": np.where(G.used, found.rhat, 0).max(axis=1),
-        "G2_ess": np.where(used, found.ess, np.inf).min(axis=1),
+        "G2_ess": np.where(G.used, found.ess, np.inf).min(axis=1),
     }
     findings.unrealizable = found.misfit > 0
     if not plan.drawn:
