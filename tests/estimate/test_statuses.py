@@ -16,7 +16,8 @@ from sltsweep.estimate.variables import Design, Status
 from sltsweep.model.problem import Model, Problem, Shape
 from sltsweep.model.truth import DrawnTeacher, WrittenTeacher
 from sltsweep.plan.draws import DrawsRecipe
-from sltsweep.plan.hierarchical import HierarchicalRecipe
+from sltsweep.plan.hierarchical import HierarchicalRecipe, weighed
+from sltsweep.plan.part import Study
 from sltsweep.plan.task import Task
 from sltsweep.sample.trace import LAMBDA, LOG_SCALE, STEIN
 from sltsweep.sweep.config.grid import Grid
@@ -213,6 +214,28 @@ def test_hierarchical_design_measures_its_own_error_too():
         )
         found.append(judged(run, Task(run, 0, 0, 8).run(), 600.0).crowded)
     assert found == [[], [600.0]]
+
+
+def test_a_known_error_of_the_design_leaves_a_value_where_inputs_cannot_be_drawn():
+    model = Model(b_sd=300.0, noise_sd=0.01)
+    rule, drawn = (
+        measured((1, 1, 2), [2000], 0.005, model, "1", budget=b).cells for b in (0, 1e-3)
+    )
+    assert rule["G1_design"] == Design.QUADRATURE and rule["G1_status"] == Status.IMPRECISE
+    assert drawn["G1_design"] == Design.DRAWN
+    assert_within(rule["G1"], drawn["G1"], np.hypot(rule["G1_se"], drawn["G1_se"]))
+
+
+def test_a_run_that_drawn_inputs_will_replace_asks_for_no_more_work():
+    def after_first_round(budget):
+        model = Model(b_sd=100.0, noise_sd=0.01)
+        study = Study(model, Shape(1, 1, 2), (), (600.0,), 0.005, 0, budget)
+        part = weighed(study, 600.0, False, "G2")
+        found = part.assess(part.recipe, sound(part.recipe, 8))
+        assert found.findings[0].crowded == [600.0]
+        return bool(found.shortfall > 1 or found.remedies)
+
+    assert after_first_round(budget=0) and not after_first_round(budget=0.5)
 
 
 def test_free_energy_beyond_the_budget_is_skipped_and_the_table_says_so(tmp_path):

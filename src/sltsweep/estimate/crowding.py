@@ -6,6 +6,8 @@ from sltsweep.estimate.variables import Status
 
 # Of the target error. Past it `crowding_error` leaves too little room, and inputs are drawn.
 CROWDED_SHARE = 0.8
+# Of the value. Up to here the first order is near the true error (docs/method.md).
+_FIRST_ORDER = 0.04
 
 
 def crowding_error(N: int, crowding: Array, ns: Array, misfit: Array | float) -> Array:
@@ -18,6 +20,6 @@ def crowding_error(N: int, crowding: Array, ns: Array, misfit: Array | float) ->
 
 
 def crowding_check(error: Array, size: Array, precision: float) -> Check:
-    """Past the target, the first order no longer says how large the error is."""
+    """An error that is known, but past the target, leaves a value imprecise and not missing."""
     reason = "the features are too steep for a quadrature design, and drawn inputs cost too much"
-    return Check(error <= precision * size, Status.SKIPPED, reason)
+    return Check(error <= max(precision, _FIRST_ORDER) * size, Status.SKIPPED, reason)

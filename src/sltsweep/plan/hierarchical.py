@@ -148,6 +148,10 @@ def _part(study: Study, recipe: HierarchicalRecipe, ns: list[float], *statuses: 
         wanted = error, "F2" in statuses
         at = partial(assess_hierarchical, used.estimator, record)
         found = at(ns, study.precision, *wanted)
+        if if_crowded and found.findings[0].crowded == ns:
+            instead = [part._replace(optional=True) for n in ns for part in if_crowded(n)]
+            if not any(part.skipped for part in instead):  # so more work here would be lost
+                return Assessment(found.findings)
         if not used.with_tail:
             return found
         # λ leans on every rung, and its fit magnifies their noise.
