@@ -148,7 +148,10 @@ def test_a_run_gives_a_value_near_the_bound(brief, n, drawn):
     [
         ((100, 100, 10000), 1e9, {}, True),
         ((30, 30, 300), 1e6, {"activation": "erf"}, True),
-        ((100, 100, 1000), 3e3, {}, False),  # the aligned phase may win
+        ((30, 30, 300), 3e3, {}, False),  # the aligned phase may win
+        ((100, 100, 600), 1e4, {}, False),  # it wins by 11,000 nats
+        ((100, 100, 600), 1e6, {}, False),  # it ties
+        ((30, 30, 300), 1e6, {"b_sd": 1.8}, False),  # as wide a spread as 100 inputs give
         ((100, 100, 1000), 1e9, {"activation": "silu"}, False),  # likewise, at any n
         ((100, 100, 1000), 1e9, {"b_sd": 5.0}, False),
         ((5, 5, 300), 1e9, {}, False),  # the cubic features are stiff too

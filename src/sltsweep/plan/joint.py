@@ -24,7 +24,9 @@ from sltsweep.sample.visit import moves_of
 _FRESH_POINTS = 512
 _VAST = 8e6  # units times points, from which a first run is as short as can be judged
 # The aligned phase gains on few data, and where the prior gives a unit's sum a wide spread.
-_LEAST_N, _MOST_SPREAD = 1e4, 6
+# It loses from the first n up to 30 inputs, but holds the mass up to about 10⁶ with 100 of them.
+_LEAST_N, _LEAST_N_BEYOND, _MOST_SPREAD = 1e4, 1e9, 6
+_FEW_INPUTS, _NARROW_SPREAD = 30, 3.2
 
 
 def suits_joint(problem: Problem, n: float) -> bool:
@@ -35,7 +37,8 @@ def suits_joint(problem: Problem, n: float) -> bool:
         return False
     spread = model.b_sd * math.sqrt(M * model.inputs.mean_square)
     wide = max(256, 3 * (M + N)) <= H <= math.comb(M + 2, 3) / 8 and M / 2 <= N <= 2 * M
-    strong = n * problem.gain**2 >= _LEAST_N and n >= 2 * H
+    least = _LEAST_N if M <= _FEW_INPUTS and spread <= _NARROW_SPREAD else _LEAST_N_BEYOND
+    strong = n * problem.gain**2 >= least and n >= 2 * H
     return wide and strong and 1 <= spread <= _MOST_SPREAD
 
 
