@@ -218,10 +218,10 @@ def test_hierarchical_design_measures_its_own_error_too():
 
 def test_a_known_error_of_the_design_leaves_a_value_where_inputs_cannot_be_drawn():
     model = Model(b_sd=300.0, noise_sd=0.01)
-    rule, drawn = (
-        measured((1, 1, 2), [2000], 0.005, model, "1", budget=b).cells for b in (0, 1e-3)
-    )
+    on_rule, redrawn = (measured((1, 1, 2), [2000], 0.005, model, "1", budget=b) for b in (0, 1e-3))
+    rule, drawn = on_rule.cells, redrawn.cells
     assert rule["G1_design"] == Design.QUADRATURE and rule["G1_status"] == Status.IMPRECISE
+    assert rule["F1_status"] == Status.IMPRECISE and "steep" in on_rule.reasons["F1", 2000]
     assert drawn["G1_design"] == Design.DRAWN
     assert_within(rule["G1"], drawn["G1"], np.hypot(rule["G1_se"], drawn["G1_se"]))
 

@@ -19,7 +19,10 @@ def crowding_error(N: int, crowding: Array, ns: Array, misfit: Array | float) ->
     return N * crowding / (4 * ns) * (1 + 2 * misfit)
 
 
-def crowding_check(error: Array, size: Array, precision: float) -> Check:
+def crowding_checks(error: Array, size: Array, precision: float) -> list[Check]:
     """An error that is known, but past the target, leaves a value imprecise and not missing."""
     reason = "the features are too steep for a quadrature design, and drawn inputs cost too much"
-    return Check(error <= max(precision, _FIRST_ORDER) * size, Status.SKIPPED, reason)
+    return [
+        Check(error <= precision * size, Status.IMPRECISE, reason),
+        Check(error <= max(precision, _FIRST_ORDER) * size, Status.SKIPPED, reason),
+    ]

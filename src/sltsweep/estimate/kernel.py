@@ -4,7 +4,7 @@ import numpy as np
 
 from sltsweep.compiled import Array
 from sltsweep.estimate.checks import Check
-from sltsweep.estimate.crowding import CROWDED_SHARE, crowding_check, crowding_error
+from sltsweep.estimate.crowding import CROWDED_SHARE, crowding_checks, crowding_error
 from sltsweep.estimate.estimate import DESIGN_SHARE, FREE_ENERGY_SLACK, Estimate
 from sltsweep.estimate.findings import Assessment, Findings, Remedy
 from sltsweep.estimate.variables import Status
@@ -27,7 +27,7 @@ def assess_kernel(
         misfit = 0.0 if problem.zero_truth else record["approximation"].mean(axis=0)
         finite_n = crowding_error(problem.shape.N, record["crowding"].mean(axis=0), ns, misfit)
         size = ns * np.abs(record["G"].mean(axis=0))
-        checks.append(crowding_check(finite_n, size, precision))
+        checks += crowding_checks(finite_n, size, precision)
         findings.crowded = list(ns[exact & (finite_n > CROWDED_SHARE * precision * size)])
     assessment = Assessment([findings])
     for letter, scale, target in (("G", ns, precision), ("F", 1.0, FREE_ENERGY_SLACK * precision)):

@@ -4,7 +4,7 @@ import numpy as np
 
 from sltsweep.compiled import Array
 from sltsweep.estimate.checks import Check, failing
-from sltsweep.estimate.crowding import CROWDED_SHARE, crowding_check, crowding_error
+from sltsweep.estimate.crowding import CROWDED_SHARE, crowding_checks, crowding_error
 from sltsweep.estimate.estimate import DESIGN_SHARE, FREE_ENERGY_SLACK, Estimate, natural_size
 from sltsweep.estimate.findings import Assessment, Findings, Remedy
 from sltsweep.estimate.transition import find_transitions
@@ -95,7 +95,7 @@ def _assessment(
     G, F, findings = estimates["G"], estimates["F"], Findings(ns)
     crowding: list[Check] = []
     if finite_n is not None:
-        crowding.append(crowding_check(finite_n, G.target(1.0), precision))
+        crowding = crowding_checks(finite_n, G.target(1.0), precision)
         findings.crowded = list(ns[finite_n > CROWDED_SHARE * G.target(precision)])
     kept = findings.add_checked("G1", G, [*crowding, G.precise(precision)]).kept
     findings.add_checked("F1", F, [*crowding, F.precise(FREE_ENERGY_SLACK * precision)])

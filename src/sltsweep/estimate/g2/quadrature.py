@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from sltsweep.compiled import Array
 from sltsweep.estimate.checks import Check
-from sltsweep.estimate.crowding import crowding_check, crowding_error
+from sltsweep.estimate.crowding import crowding_checks, crowding_error
 from sltsweep.estimate.g2.estimator import DesignTerms, G2Estimator, Reading
 from sltsweep.estimate.g2.predictive import as_test, predict
 from sltsweep.estimate.replicates import Replicates
@@ -101,7 +101,7 @@ class Quadrature(G2Estimator):
     def _checks(self, found: Replicates, ns: Array) -> list[Check]:
         reading = found.reading(ns)
         size = np.abs(reading @ found.size) + ns * found.misfit
-        checks = [crowding_check(self.finite_n(found, ns), size, found.precision)]
+        checks = crowding_checks(self.finite_n(found, ns), size, found.precision)
         if self.test_rule:
             # The corrections are of first order. They fail where a network has learned the
             # design's points, as with features that agree on them and nowhere else.
