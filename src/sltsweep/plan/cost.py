@@ -8,7 +8,7 @@ fitted to benchmarks/scale.py.
 import math
 from typing import NamedTuple
 
-from sltsweep.inference.sampling import ALONG_N, ALONG_TAU, PATH_VISITS, Sampling
+from sltsweep.inference.sampling import ALIGNED, ALONG_N, ALONG_TAU, PATH_VISITS, Sampling
 from sltsweep.inference.spectrum import BLOCK
 from sltsweep.model.best_fit import FINE_POINTS
 from sltsweep.model.design import Compressed, Drawn, Rule
@@ -130,9 +130,10 @@ def joint_cost(plan: Sampling) -> Cost:
         len(plan.ns),
         plan.design.size,
     )
-    leaps, path_leaps, path_visits, fresh = plan.joint
+    leaps, path_leaps, path_visits, fresh, search = plan.joint
     # The winner's path is walked twice.
     walked = len(plan.routes[ALONG_N].rungs) + 2 * len(plan.routes[ALONG_TAU].rungs)
+    walked += sum(search + len(route.rungs) for route in plan.routes[ALIGNED:])
     visits = schedule.warm_up + (rungs - 1) * schedule.anneal + rungs * schedule.draws
     gradients = walked * (1 + 5 * path_leaps * path_visits) + 2 * (5 * leaps * visits + 5 * rungs)
     numbers = (

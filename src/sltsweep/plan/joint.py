@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -16,12 +16,15 @@ from sltsweep.model.design import round_points
 from sltsweep.model.problem import Problem
 from sltsweep.plan.policy import Policy
 from sltsweep.sample.chain import Schedule
+from sltsweep.sample.joint.aligned import usual_regression
 from sltsweep.sample.joint.guess import Guess
 from sltsweep.sample.joint.hmc import STEP
+from sltsweep.sample.joint.regression import Regress, regression
 from sltsweep.sample.joint.runs import Joint
 from sltsweep.sample.visit import moves_of
 
 _FRESH_POINTS = 512
+_SEARCH = 8
 _VAST = 8e6  # units times points, from which a first run is as short as can be judged
 # The aligned phase gains on few data, and where the prior gives a unit's sum a wide spread.
 # It loses from the first n up to 30 inputs, but holds the mass up to about 10⁶ with 100 of them.
@@ -46,6 +49,8 @@ def suits_joint(problem: Problem, n: float) -> bool:
 class JointPolicy(Policy):
     """For a weighed run. On drawn inputs it needs a `fineness`, and so added points."""
 
+    aligned: bool = False  # whether it walks the aligned path too
+
     @cached_property
     def estimator(self) -> G2Estimator:
         if self.added:
@@ -55,7 +60,8 @@ class JointPolicy(Policy):
     @cached_property
     def sampling(self) -> Sampling:
         leaps, path_leaps, path_visits = (1, 1, 3) if self._brief else (3, 2, 4)
-        settings = Joint(leaps, path_leaps, path_visits, 0 if self.drawn else _FRESH_POINTS)
+        fresh, search = 0 if self.drawn else _FRESH_POINTS, _SEARCH * 3**self.slowness
+        settings = Joint(leaps, path_leaps, path_visits, fresh, search)
         plan = super().sampling
         return replace(plan, joint=settings, carrying=(STEP,), keeps_basis=False)
 
@@ -84,9 +90,11 @@ class JointPolicy(Policy):
         """Rungs lie close where the units' own features come to be fixed, and far apart else."""
         problem, model, total = self.problem, self.problem.model, self.n * self.problem.gain**2
         square = model.b_sd**2 * model.inputs.mean_square
-        guess = Guess(model.sigma.address, problem.shape, square, total)
+        phases: list[Regress] = [partial(regression, model.sigma.address)]
+        phases += [usual_regression(model.sigma.address, problem.shape.M, square)] * self.aligned
+        scales = [Guess(each, problem.shape, square, total).log_scale(1.0) for each in phases]
         in_n = self._route(self._path_in_n[0], -math.log(0.1 * total), 2.5)
-        return in_n, self._route(self._path_in_tau[0], guess.log_scale(1.0) + 0.3, 0.6)
+        return in_n, *(self._route(self._path_in_tau[0], scale + 0.3, 0.6) for scale in scales)
 
     def _route(self, first: float, centre: float, width: float) -> Route:
         """The logarithm of a rung is centre + width·sinh(u), with equal steps in u."""

@@ -2,6 +2,7 @@
 
 A unit's feature is split as σ(z) = c·z + ψ(z). The M linear features carry nearly all of a small
 unit's output and cancel between units, so they go through thin matrices in double precision.
+So does the feature of a vector that all units have in common.
 Only ψ needs products of size H × K, and single precision serves for those.
 """
 
@@ -10,32 +11,35 @@ from collections.abc import Iterator
 import numpy as np
 
 from sltsweep.compiled import Array
-from sltsweep.sample.joint.bend import Single, bend
+from sltsweep.sample.joint.bend import Single, bend, with_slopes
+from sltsweep.sample.posterior import Data
 
 _POINTS, _UNITS = 256, 512  # of a tile, which then stays in a core's own cache
 
 
 class Features:
-    """Of the units b at the scaled inputs x (M, K), each point times its amplitude."""
+    """Of the units common + b at the scaled inputs, each point times its amplitude."""
 
-    def __init__(self, activation: int, x: Array, amplitude: Array, b: Array, line: Array) -> None:
-        self._activation, self._x, self._amplitude = activation, x, amplitude
+    def __init__(self, data: Data, common: Array, b: Array, line: Array) -> None:
+        self._activation, self._x, self._amplitude = data.network.activation, data.x, data.amplitude
+        self._centre = common @ data.x
+        self._level = with_slopes(self._activation, self._centre[None])[0][0]
         self._b, self._line, self._straight = b.astype(np.float32), line, line[:, None] * b
         self._tiles = [slice(h, h + _UNITS) for h in range(0, len(b), _UNITS)]
 
     def _blocks(self, a: Array) -> Iterator[tuple[slice, Single, Single, Single, Array]]:
         """For each block of points: its place, x, ψ and ψ′, and the weighted outputs of a."""
         H, K, single = len(a), len(self._amplitude), a.astype(np.float32)
-        linear = (a.T @ self._straight) @ self._x
+        linear = (a.T @ self._straight) @ self._x + np.outer(a.sum(axis=0), self._level)
         room = np.empty((2, H * min(K, _POINTS)), np.float32)
         for start in range(0, K, _POINTS):
             at = slice(start, start + _POINTS)
             x, out = self._x[:, at].astype(np.float32), linear[:, at]
             psi, slope = (part[: H * x.shape[1]].reshape(H, -1) for part in room)
-            curved = np.zeros(out.shape, np.float32)
+            curved, about = np.zeros(out.shape, np.float32), (self._centre[at], self._level[at])
             for tile in self._tiles:
                 np.matmul(self._b[tile], x, out=psi[tile])
-                bend(self._activation, self._line[tile], psi[tile], slope[tile])
+                bend(self._activation, self._line[tile], *about, psi[tile], slope[tile])
                 curved += single[tile].T @ psi[tile]
             yield at, x, psi, slope, (out + curved) * self._amplitude[at]
 
@@ -49,7 +53,7 @@ class Features:
         for at, _, psi, _, g in self._blocks(a):
             pull[:, at] = g * self._amplitude[at]
             curved += psi @ pull[:, at].T.astype(np.float32)
-        return curved + self._straight @ (self._x @ pull.T)
+        return curved + self._straight @ (self._x @ pull.T) + pull @ self._level
 
     def fit(self, a: Array, y: Array) -> tuple[Array, Array, Array]:
         """g, and the gradients of ½‖g − y‖² in a and in b."""
@@ -63,5 +67,6 @@ class Features:
                 sums = single[tile] @ pull
                 sums *= slope[tile]
                 in_b[tile] += sums @ x_rows
-        linear = self._x @ ((g - y) * self._amplitude).T
-        return g, in_a + self._straight @ linear, in_b + self._line[:, None] * (a @ linear.T)
+        whole_pull = (g - y) * self._amplitude
+        linear, shared = self._x @ whole_pull.T, whole_pull @ self._level
+        return g, in_a + self._straight @ linear + shared, in_b + self._line[:, None] * (a @ linear.T)

@@ -11,7 +11,7 @@ import numpy as np
 
 from sltsweep.compiled import Array
 from sltsweep.model.problem import Shape
-from sltsweep.sample.joint.regression import regression
+from sltsweep.sample.joint.regression import Regress
 
 _LOG_SCALES = np.arange(-50, 1, 0.02)
 # A fixed feature adds N·p²/2 to λ̂. Units that turn towards the noise pay less for a given p.
@@ -21,7 +21,7 @@ _FINE = 1001  # points on which the guess is integrated along a path
 
 @dataclass(frozen=True)
 class Guess:
-    activation: int
+    regress: Regress
     shape: Shape
     mean_square: float  # of a scaled input
     total: float  # the data's weight
@@ -30,7 +30,7 @@ class Guess:
         """Of −log likelihood: in log n, which is λ̂, and in the log scale of b."""
         M, N, H = self.shape
         spread = np.exp(log_scale) * np.sqrt(M * self.mean_square)
-        fit = regression(self.activation, spread)
+        fit = self.regress(spread)
         free = 1 / (1 + total * fit.rest)  # 1 − p of what a unit adds to its line
         linear = M * (1 - 1 / (1 + total * (fit.line * spread) ** 2 * H / M)) ** 2
         own = (H - M) * (1 - free) ** (_POWER - 1)

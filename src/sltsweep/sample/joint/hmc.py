@@ -1,6 +1,7 @@
 """HMC in millions of dimensions, where only a method of fourth order takes long steps."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -42,11 +43,12 @@ def propose(
     for part, speed in zip(target.split(length), state.steps[SPEED_OF_U:], strict=True):
         part[:] = step * speed
     before = point.potential + momentum @ momentum / 2
+    stretched = partial(target.stretched, speed_of_b=state.steps[SPEED_OF_B])
     for _ in range(leaps):
         for kick, drift in zip(KICKS, DRIFTS, strict=False):
-            momentum -= kick * length * point.gradient
-            point = target.at(point.position + drift * length * momentum)
-        momentum -= KICKS[-1] * length * point.gradient
+            momentum -= kick * length * stretched(point.gradient)
+            point = target.at(point.position + stretched(drift * length * momentum))
+        momentum -= KICKS[-1] * length * stretched(point.gradient)
     return point, momentum, float(point.potential + momentum @ momentum / 2 - before)
 
 

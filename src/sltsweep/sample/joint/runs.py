@@ -33,6 +33,7 @@ class Joint(NamedTuple):
     path_leaps: int  # in a walker's
     path_visits: int  # of each rung
     fresh_points: int  # on which a chain also averages its outputs
+    search: int  # rungs before the aligned path, on which its common vector finds a place
 
 
 class JointWalker(NamedTuple):
@@ -141,7 +142,8 @@ def _record(
 
 
 def _carry(source: JointTarget, target: JointTarget, position: Array) -> None:
-    """Rescale b by the change that is guessed from one rung to the next. u needs none."""
+    """Rescale b's offsets by the change that is guessed from one rung to the next. u needs none."""
     b = source.split(position)[1]
-    before = source.guess.log_scale(source.tau, np.log(np.mean(b**2)) / 2)
-    b *= np.exp(target.guess.log_scale(target.tau, before) - before)
+    own = source.offsets(b)
+    before = source.guess.log_scale(source.tau, np.log(np.mean(own**2)) / 2)
+    b[:] = (b - own) + own * np.exp(target.guess.log_scale(target.tau, before) - before)

@@ -3,6 +3,7 @@
 A position is one vector: u (H, N), and then b (H, M).
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from sltsweep.compiled import Array
 from sltsweep.model.problem import Shape
 from sltsweep.sample.joint.features import Features
 from sltsweep.sample.joint.guess import Guess
+from sltsweep.sample.joint.regression import Regress, regression
 from sltsweep.sample.joint.whitening import Whitening
 from sltsweep.sample.posterior import Data
 from sltsweep.sample.trace import (
@@ -40,35 +42,48 @@ class Point(NamedTuple):
 class JointTarget:
     """Under the prior N(0, τ²) of b."""
 
-    def __init__(self, data: Data, H: int, tau: float) -> None:
-        self.data, self.H, self.tau, self._activation = data, H, tau, data.network.activation
+    def __init__(self, data: Data, H: int, tau: float, regress: Regress | None = None) -> None:
+        self.data, self.H, self.tau = data, H, tau
+        regress = regress or partial(regression, data.network.activation)
         weighted = data.x * data.amplitude
         self._root = cholesky(weighted @ weighted.T, lower=True)
         self._total = float(data.amplitude @ data.amplitude)
         shape = Shape(len(data.x), len(data.y), H)
-        self.guess = Guess(self._activation, shape, float(np.mean(data.x**2)), self._total)
+        self.guess = Guess(regress, shape, float(np.mean(data.x**2)), self._total)
 
     def split(self, vector: Array) -> tuple[Array, Array]:
         """Views of its parts for u and for b."""
         cut = self.H * len(self.data.y)
         return vector[:cut].reshape(self.H, -1), vector[cut:].reshape(self.H, -1)
 
+    def offsets(self, b: Array) -> Array:
+        """The part of b that τ scales."""
+        return b
+
+    def stretched(self, vector: Array, speed_of_b: float) -> Array:
+        """A force or a move, times any factor of the mass that is not diagonal."""
+        return vector
+
     def at(self, position: Array) -> Point:
         (u, b), data, gradient = self.split(position), self.data, np.empty_like(position)
-        whitening = Whitening(self._activation, self._root, self._total, b)
+        own = self.offsets(b)
+        whitening = self._whitening(own)
         a = whitening.a(u)
         g, in_a, in_b = self._features(data, b, whitening).fit(a, data.y)
         in_a += a
         in_u, through_a = whitening.pull_back(u, a, in_a)
-        in_b += through_a
-        in_b += b / self.tau**2
+        in_b += self.offsets(through_a)
+        in_b += own / self.tau**2
         np.concatenate([in_u, in_b], axis=None, out=gradient)
-        squares = np.vdot(g, g - 2 * data.y) + np.vdot(a, a) + np.vdot(b, b) / self.tau**2
+        squares = np.vdot(g, g - 2 * data.y) + np.vdot(a, a) + np.vdot(own, own) / self.tau**2
         potential = float(squares / 2 - len(g) * whitening.log_det)
         return Point(position, potential, gradient, a, g, whitening)
 
+    def _whitening(self, offsets: Array) -> Whitening:
+        return Whitening(self.guess.regress, self._root, self._total, offsets, False)
+
     def _features(self, data: Data, b: Array, whitening: Whitening) -> Features:
-        return Features(self._activation, data.x, data.amplitude, b, whitening.line)
+        return Features(data, np.zeros(b.shape[1]), b, whitening.line)
 
     def outputs(self, point: Point, elsewhere: Data) -> Array:
         b = self.split(point.position)[1]
