@@ -96,7 +96,7 @@ def test_few_data_sets_on_one_side_of_a_switch_leave_a_doubt():
         weighing([[0, lead - 20], [0, lead], [0, lead + 20]], [0, 1]) for lead in (30, 900)
     )
     assert near.weights[:, 0].min() > 0.999
-    assert near.doubt(values) > 8 and far.doubt(values) < 0.1
+    assert near.doubt(values).error > 8 and far.doubt(values).error < 0.1
 
 
 @pytest.mark.parametrize(("H", "teacher", "exact"), [(33, None, 18.0), (40, {"units": 2}, 18.0)])

@@ -84,6 +84,9 @@ def _ask_for_more(
         value.estimate.shortfall(_UNMIXED_SLACK * precision, kept),
         _MORE * (mixed & ~value.agreeing.passed).any(),
     )
+    if value.undecided:  # until then, longer chains may be spent on a phase that loses
+        first = (value.coarse.any(), Remedy.FINER), (value.hurried.any(), Remedy.SLOWER)
+        assessment.remedies += [remedy for wanted, remedy in first if wanted]
     unmixed = value.short or not all(check.passed.all() for check in value.chains)
     if unmixed and not value.short and kept.all() and found.weighing:
         # Longer chains lower R-hat² − 1 in proportion, at best. Nothing graver is amiss, so no

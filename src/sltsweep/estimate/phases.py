@@ -34,6 +34,11 @@ class Contest(NamedTuple):
     checks: list[Check]  # of the chains at this n
 
 
+class Doubt(NamedTuple):
+    error: float
+    from_paths: bool  # whether their bias exceeds the scatter between data sets, which stays
+
+
 class Weighing:
     """Arrays are (data sets, paths). A phase's weight is shared by the paths that end in it."""
 
@@ -82,14 +87,15 @@ class Weighing:
         contrast[:, over], contrast[:, path] = 1, -1
         return self._estimate((contrast * self.F).sum(axis=1), contrast)
 
-    def doubt(self, values: Array) -> float:
+    def doubt(self, values: Array) -> Doubt:
         """The error that the weights leave in the mean of these values.
 
         A few data sets may all lie on one side of a switch, and the paths may favour one phase.
         So a rival's mean weight is held against the share of all data sets that the t
-        distribution of its lead gives, with the lead moved by its error.
+        distribution of its lead gives, with the lead moved by its error. Moved by two errors it
+        counts half, so that the 95% interval holds a rival that may well be the winner.
         """
-        winner, doubts = int(self.weights.mean(axis=0).argmax()), [0.0]
+        winner, doubts = int(self.weights.mean(axis=0).argmax()), [Doubt(0.0, False)]
         for rival in range(self.F.shape[1]):
             apart = self.phase[:, rival] != self.phase[:, winner]
             contested = apart & self.sampled[:, rival] & self.sampled[:, winner]
@@ -99,12 +105,13 @@ class Weighing:
             noise = np.sqrt(np.mean(self._noise[apart][:, [winner, rival]] ** 2))
             spread = max(lead.std(ddof=1) if count > 1 else 0.0, noise, 1.8)  # a logistic law's
             biased = self.lead(rival, winner)
-            error = np.hypot(np.hypot(biased.systematic, biased.unseen), spread / np.sqrt(count))
-            shares = stdtr(max(count - 1, 2), (lead.mean() + np.array([-error, error])) / spread)
-            moved = np.abs(shares - expit(lead).mean()).max()
+            bias = np.hypot(biased.systematic, biased.unseen).item()
+            error, times = np.hypot(bias, spread / np.sqrt(count)), np.array([-2, -1, 1, 2])
+            shares = stdtr(max(count - 1, 2), (lead.mean() + times * error) / spread)
+            moved = np.abs((shares - expit(lead).mean()) / times).max()
             gap = (values[:, winner] - values[:, rival])[contested].mean()
-            doubts.append(moved * abs(gap) * apart.mean())
-        return float(max(doubts))
+            doubts.append(Doubt(float(moved * abs(gap) * apart.mean()), bool(bias > spread)))
+        return max(doubts)
 
     def contest(self, n: float, slopes: Array, peak_n: Array, checks: list[Check]) -> Contest:
         rival = 1 + int(self.F[:, 1:].mean(axis=0).argmin())

@@ -206,7 +206,7 @@ def _along_paths(runs: list[Phases], level: float) -> tuple[Value, float, float]
     slopes = [[pair[0].trace[-1, :, LAMBDA].mean() for pair in run.pairs] for run in runs]
     se = replace(F, floor=noise / PAIRS).se[0]
     ended = level + np.sum(weighing.weights * record["slopes"]) / PAIRS
-    return Value(level + F.mean[0], se), weighing.doubt(np.array(slopes)), ended
+    return Value(level + F.mean[0], se), weighing.doubt(np.array(slopes)).error, ended
 
 
 def _in_blocks(draws: Array, blocks: int) -> Array:

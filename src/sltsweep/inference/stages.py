@@ -22,7 +22,7 @@ from sltsweep.sample.target import make_workspace
 from sltsweep.sample.trace import LAMBDA, PRIOR_SLOPE, STEIN
 from sltsweep.sample.visit import first_steps
 
-_ALIGNED_SIZE = 1.2  # of the units where the aligned path starts; they end near the prior's 1
+_ALIGNED_SIZE = 0.8  # of the weights where the aligned path starts; they end at 0.5 to 0.8
 _KINDS = WALKER, CHAIN, _SUMMARY = "walker", "chain", "summary"
 
 
@@ -125,7 +125,10 @@ class Sampler:
         pivot, normal = centre.copy(), self.rng.standard_normal(centre.shape)
         tau = 1.0 if which == ALONG_N else self.plan.routes[which].rungs[0]
         if which == ALIGNED:
-            pivot[:] = _ALIGNED_SIZE * normal[0] / np.sqrt(np.mean(normal[0] ** 2))
+            # Features are weakest where few inputs give a sum near zero. In a cube that is along
+            # an axis (Hadwiger 1972), which no walker finds among many. A table has no such rule.
+            way = normal[0] if self.plan.problem.model.inputs.finite else np.eye(len(normal[0]))[0]
+            pivot[:] = _ALIGNED_SIZE * way / np.sqrt(np.mean(way**2))
         elif which == ALONG_TAU:
             pivot[: len(units)] = units
         return (1 - tau) * pivot + tau * (centre + normal), pivot

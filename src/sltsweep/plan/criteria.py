@@ -22,7 +22,7 @@ from sltsweep.model.design import Drawn, Rule, round_points
 from sltsweep.model.problem import Problem
 from sltsweep.plan.cost import Cost, hierarchical_cost
 from sltsweep.plan.part import Part, Study
-from sltsweep.plan.policy import Policy
+from sltsweep.plan.policy import Policy, revision_of
 from sltsweep.plan.regimes import is_wide
 from sltsweep.plan.rounds import first_seconds
 from sltsweep.sample.chain import Schedule
@@ -65,6 +65,10 @@ class CriteriaRecipe:
 
     kind: ClassVar = "criteria"
     tail_replicates = 128
+
+    @property
+    def revision(self) -> int:
+        return revision_of(self.plans[0])
 
     @cached_property
     def plans(self) -> list[Sampling]:

@@ -25,4 +25,4 @@ def use_every_kernel() -> None:
     for activation in ACTIVATIONS.values():
         activation(np.zeros(1))
     with_slopes(problem.network.activation, np.zeros((1, 1)))
-    bend(problem.network.activation, np.zeros(1), *np.zeros((2, 1, 1), np.float32))
+    bend(problem.network.activation, *np.zeros((3, 1)), *np.zeros((2, 1, 1), np.float32))

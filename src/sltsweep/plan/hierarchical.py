@@ -106,7 +106,8 @@ def _wants_only_the_limit(study: Study, large: list[float]) -> bool:
     """Whether one very large n is asked for, and no F2, so that the rungs under λ's fit can go."""
     rescales = study.problem.zero_truth and study.model.depth == 1
     alone = len(large) == 1 and not (study.free_energy or study.cells_only)
-    return rescales and alone and large[0] >= FAR_N and not suits_joint(study.problem, large[0])
+    far = rescales and alone and large[0] >= FAR_N
+    return far and not suits_joint(study.problem, large[0], False)
 
 
 def has_phases(study: Study) -> bool:
@@ -116,7 +117,7 @@ def has_phases(study: Study) -> bool:
 
 def weighed(study: Study, n: float, drawn: bool, *statuses: str) -> Part:
     """A run at one n that measures F along each path."""
-    joint = suits_joint(study.problem, n)
+    joint = suits_joint(study.problem, n, drawn)
     added = int(drawn and (joint or outgrows_mixture(study.problem, n)))
     kind = JointRecipe if joint else HierarchicalRecipe
     recipe = kind(study.problem, n, drawn, False, weighed=True, fineness=added)

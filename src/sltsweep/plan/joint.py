@@ -26,30 +26,48 @@ from sltsweep.sample.visit import moves_of
 _FRESH_POINTS = 512
 _SEARCH = 8
 _VAST = 8e6  # units times points, from which a first run is as short as can be judged
-# The aligned phase gains on few data, and where the prior gives a unit's sum a wide spread.
-# It loses from the first n up to 30 inputs, but holds the mass up to about 10⁶ with 100 of them.
-_LEAST_N, _LEAST_N_BEYOND, _MOST_SPREAD = 1e4, 1e9, 6
-_FEW_INPUTS, _NARROW_SPREAD = 30, 3.2
+_LEAST_N, _MOST_SPREAD = 1e4, 6  # the data's weight, and the prior's sd of a unit's sum
+# The aligned phase gains on few data, and where that sd is large. From these it loses.
+_AMPLE_N, _AMPLE_A_UNIT = 1e5, 50
+_MOST_OFFSETS = 0.3  # of the prior's scale; past it the guess knows no aligned phase
 
 
-def suits_joint(problem: Problem, n: float) -> bool:
-    """Whether only the linear features are stiff, and the aligned phase loses (docs/method.md)."""
+def suits_joint(problem: Problem, n: float, drawn: bool) -> bool:
+    """Whether only the linear features are stiff, and all phases have a path (docs/method.md)."""
     model, (M, N, H) = problem.model, problem.shape
     plain = problem.zero_truth and model.depth == 1 and not (model.biased or model.inputs.finite)
     if not (plain and model.activation in ("tanh", "erf")):
         return False
     spread = model.b_sd * math.sqrt(M * model.inputs.mean_square)
     wide = max(256, 3 * (M + N)) <= H <= math.comb(M + 2, 3) / 8 and M / 2 <= N <= 2 * M
-    least = _LEAST_N if M <= _FEW_INPUTS and spread <= _NARROW_SPREAD else _LEAST_N_BEYOND
-    strong = n * problem.gain**2 >= least and n >= 2 * H
-    return wide and strong and 1 <= spread <= _MOST_SPREAD
+    strong = n * problem.gain**2 >= _LEAST_N and n >= 2 * H
+    if not (wide and strong and 1 <= spread <= _MOST_SPREAD):
+        return False
+    unaligned = not aligned_may_win(problem, n, drawn)
+    return unaligned or _guess(problem, n, aligned=True).log_scale(1.0) < math.log(_MOST_OFFSETS)
+
+
+def aligned_may_win(problem: Problem, n: float, drawn: bool) -> bool:
+    """A design of 2H points cannot tell, since aligned units learn it by heart."""
+    return drawn or n * problem.gain**2 < _AMPLE_N or n < _AMPLE_A_UNIT * problem.shape.H
+
+
+def _guess(problem: Problem, n: float, aligned: bool) -> Guess:
+    model, activation = problem.model, problem.model.sigma.address
+    square = model.b_sd**2 * model.inputs.mean_square
+    regress: Regress = partial(regression, activation)
+    if aligned:
+        regress = usual_regression(activation, problem.shape.M, square)
+    return Guess(regress, problem.shape, square, n * problem.gain**2)
 
 
 @dataclass(frozen=True)
 class JointPolicy(Policy):
     """For a weighed run. On drawn inputs it needs a `fineness`, and so added points."""
 
-    aligned: bool = False  # whether it walks the aligned path too
+    @property
+    def may_align(self) -> bool:
+        return aligned_may_win(self.problem, self.n, self.drawn)
 
     @cached_property
     def estimator(self) -> G2Estimator:
@@ -88,13 +106,11 @@ class JointPolicy(Policy):
 
     def _routes(self) -> tuple[Route, ...]:
         """Rungs lie close where the units' own features come to be fixed, and far apart else."""
-        problem, model, total = self.problem, self.problem.model, self.n * self.problem.gain**2
-        square = model.b_sd**2 * model.inputs.mean_square
-        phases: list[Regress] = [partial(regression, model.sigma.address)]
-        phases += [usual_regression(model.sigma.address, problem.shape.M, square)] * self.aligned
-        scales = [Guess(each, problem.shape, square, total).log_scale(1.0) for each in phases]
-        in_n = self._route(self._path_in_n[0], -math.log(0.1 * total), 2.5)
-        return in_n, *(self._route(self._path_in_tau[0], scale + 0.3, 0.6) for scale in scales)
+        phases = (False, True) if self.may_align else (False,)
+        guesses = [_guess(self.problem, self.n, aligned) for aligned in phases]
+        in_n = self._route(self._path_in_n[0], -math.log(0.1 * guesses[0].total), 2.5)
+        centres = [guess.log_scale(1.0) + 0.3 for guess in guesses]
+        return in_n, *(self._route(self._path_in_tau[0], centre, 0.6) for centre in centres)
 
     def _route(self, first: float, centre: float, width: float) -> Route:
         """The logarithm of a rung is centre + width·sinh(u), with equal steps in u."""

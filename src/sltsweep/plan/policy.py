@@ -17,7 +17,7 @@ from sltsweep.estimate.g2.estimator import G2Estimator
 from sltsweep.estimate.g2.mixture import Mixture
 from sltsweep.estimate.g2.paired import Paired
 from sltsweep.estimate.g2.quadrature import Quadrature
-from sltsweep.inference.sampling import Effort, Route, Sampling
+from sltsweep.inference.sampling import ALIGNED, Effort, Route, Sampling
 from sltsweep.model import design
 from sltsweep.model.design import Drawn, Rule, round_points
 from sltsweep.model.problem import Problem
@@ -104,10 +104,14 @@ class Policy:
         """Whether a third path seeks the phase in which all units point one way."""
         return self.weighed and self.moves.may_align
 
+    @property
+    def revision(self) -> int:
+        return revision_of(self.sampling)
+
     def _routes(self) -> tuple[Route, ...]:
         problem, sigma, choice = self.problem, self.problem.model.sigma, self.moves
         usual, taught, signs = choice.usual, not problem.zero_truth, 2 if sigma.odd else 1
-        # The paths to large units mostly lose by far, until they are made slower.
+        # The path in n mostly loses by far, until it is made slower.
         light = not (self.slowness or taught) and self.wide
         held = choice.radial > 0
         in_n = Route(self._path_in_n, choice.light if light else usual, usual, keeps_pivot=held)
@@ -122,7 +126,7 @@ class Policy:
         routes = in_n._replace(signs=signs, seeks_fit=held and problem.model.depth == 1), in_tau
         if not self.may_align:
             return routes
-        return *routes, Route(self._path_from_pivot, in_n.walker_moves, usual, True, sigma.odd)
+        return *routes, Route(self._path_from_pivot, usual, usual, True, sigma.odd)
 
     @property
     def _reach(self) -> float:
@@ -252,6 +256,11 @@ class Policy:
             kept=draws * min(scale, 9) if self.drawn and not self.added else 4,
             rescale=self._rescales,
         )
+
+
+def revision_of(plan: Sampling) -> int:
+    """Of the method, within its version (`task.py`)."""
+    return int(len(plan.routes) > ALIGNED)
 
 
 def _rising(start: float, per_decade: int, least: int) -> Array:

@@ -18,7 +18,8 @@ from sltsweep.plan.cost import Cost
 
 __all__ = ["METHOD_VERSION", "Checkpoint", "Cost", "Failure", "Recipe", "Record", "Task"]
 
-# Raise this whenever a task's result changes, so that no store serves stale work.
+# Raise this whenever a task's result changes, so that no store serves stale work. Where only
+# some recipes' results change, raise their `revision` instead, which spares all other stored work.
 METHOD_VERSION = 3
 
 # From this nominal cost a replicate has checkpoints and runs in stages. No result depends on it.
@@ -75,7 +76,8 @@ class Task:
 
     @property
     def whole_key(self) -> str:
-        return f"method={METHOD_VERSION} {self._identity}"
+        revision = getattr(self.recipe, "revision", 0)
+        return f"method={METHOD_VERSION} {self._identity}" + f" {revision=}" * bool(revision)
 
     @property
     def key(self) -> str:

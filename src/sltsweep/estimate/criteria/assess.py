@@ -120,7 +120,7 @@ class _Run:
         self.checks = found.checks_of(rungs == rungs.max())
         self.floor = float(start_gaps(found.halves[:, -1:], found.size[-1:])[0][0])
         if weighing:
-            self.doubt = weighing.doubt(found.by_phase[:, :, -1].mean(axis=-1))
+            self.doubt = weighing.doubt(found.by_phase[:, :, -1].mean(axis=-1)).error
 
     def sampled(self, sides: Array, scale: float = 1.0) -> Sampled:
         """Of a quantity that a fault of the chains moves `scale` times as much as it does λ̂."""

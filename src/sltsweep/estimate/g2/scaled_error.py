@@ -23,15 +23,16 @@ class Measured(NamedTuple):
     used: Mask  # (cells, rungs) on which `chains` lean
     short: bool = False  # whether more draws in the predictive mixture would
     gap: Estimate | None = None  # n·(G1 − G2), if it is paired
+    undecided: bool = False  # whether the paths' bias leaves in doubt which phase holds the mass
 
 
 def scaled_error(estimator: G2Estimator, found: Replicates, ns: Array) -> Measured:
     read, reading, effort = estimator.read(found, ns), found.reading(ns), found.plan.effort
     least = 0.0 if found.plan.problem.zero_truth else np.abs(reading @ found.size)
     target = found.precision * np.maximum(np.abs(read.samples.mean(axis=0)), least)
-    doubt, checks = 0.0, list(read.checks)
+    doubt, from_paths, checks = 0.0, False, list(read.checks)
     if found.weighing:
-        doubt = found.weighing.doubt(found.by_phase[:, :, -1].mean(axis=-1))
+        doubt, from_paths = found.weighing.doubt(found.by_phase[:, :, -1].mean(axis=-1))
         checks.append(found.weighing.check)
     halves = reading @ found.halves
     floor, agreeing = start_gaps(halves, target)
@@ -47,13 +48,15 @@ def scaled_error(estimator: G2Estimator, found: Replicates, ns: Array) -> Measur
         coarse |= ~check.passed & (check.otherwise == Status.UNCONVERGED)
     # Right at a switch no effort removes the doubt, so it gets each remedy only so often.
     doubtful = doubt > 2 * DESIGN_SHARE * target
-    hurried = doubtful & (effort.slowness < 1)
+    hurried = doubtful & (effort.slowness < 1 + from_paths)
     if found.weighing and found.weighing.design_limited:
         coarse |= doubtful & (effort.fineness < 2)
     short = bool(coarse[0]) and read.draws_needed < 2 and effort.length < 2
     chains = [*found.checks_of(read.used), *read.chain_checks]
     coarse &= not short
-    return Measured(estimate, chains, checks, agreeing, coarse, hurried, read.used, short, gap)
+    undecided = bool(doubtful.any()) and from_paths
+    wishes = coarse, hurried, read.used, short
+    return Measured(estimate, chains, checks, agreeing, *wishes, gap, undecided)
 
 
 def _tail(found: Replicates, samples: Array, halves: Array) -> Array:

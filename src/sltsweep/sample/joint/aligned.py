@@ -37,7 +37,9 @@ class AlignedTarget(JointTarget):
 
     def __init__(self, data: Data, H: int, tau: float, held: bool = False) -> None:
         square = float(np.mean(data.x**2))
-        super().__init__(data, H, tau, usual_regression(data.network.activation, len(data.x), square))
+        super().__init__(
+            data, H, tau, usual_regression(data.network.activation, len(data.x), square)
+        )
         # Of √H times the common vector, given all else.
         self.curvature = 1 + _STIFFNESS * square * len(data.y)
         self._speed = 0.0 if held else self.curvature**-0.5
@@ -63,7 +65,7 @@ class AlignedTarget(JointTarget):
         return Features(data, b.mean(axis=0), self.offsets(b), np.zeros(self.H))
 
     def first_b(self, rng: Generator) -> Array:
-        """On an axis, since no section through the middle of a cube is smaller (Hadwiger 1972)."""
+        """On an axis, as the aligned path of b alone starts."""
         M = len(self.data.x)
         b = math.exp(self.guess.log_scale(1.0)) * rng.standard_normal((self.H, M))
         b[:, rng.integers(M)] += usual_length(M)

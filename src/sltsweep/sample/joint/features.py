@@ -69,4 +69,8 @@ class Features:
                 in_b[tile] += sums @ x_rows
         whole_pull = (g - y) * self._amplitude
         linear, shared = self._x @ whole_pull.T, whole_pull @ self._level
-        return g, in_a + self._straight @ linear + shared, in_b + self._line[:, None] * (a @ linear.T)
+        return (
+            g,
+            in_a + self._straight @ linear + shared,
+            in_b + self._line[:, None] * (a @ linear.T),
+        )
