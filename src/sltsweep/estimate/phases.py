@@ -8,6 +8,7 @@ from scipy.special import expit, logsumexp, softmax, stdtr
 from sltsweep.compiled import Array, Mask
 from sltsweep.estimate.checks import Check
 from sltsweep.estimate.estimate import Estimate
+from sltsweep.estimate.transition import LEAST_STEP
 from sltsweep.estimate.variables import Status
 from sltsweep.inference.record import Record
 from sltsweep.inference.sampling import ALONG_N
@@ -32,6 +33,7 @@ class Contest(NamedTuple):
     F: Array  # (paths,)
     with_winner: Mask  # (paths,) whether it ends in the winner's phase on most data sets
     checks: list[Check]  # of the chains at this n
+    utmost: float = -np.inf  # the largest lead, within two errors, of any phase with a lower slope
 
 
 class Doubt(NamedTuple):
@@ -121,4 +123,11 @@ class Weighing:
         F = self.F.mean(axis=0)
         with_winner = (self.phase == self.phase[:, [F.argmin()]]).mean(axis=0) > 0.5
         lead_and_error = lead.mean[0], lead.se[0], lead.statistical[0]
-        return Contest(n, rival, most, *lead_and_error, gap, peak, slopes, F, with_winner, checks)
+        found = Contest(n, rival, most, *lead_and_error, gap, peak, slopes, F, with_winner, checks)
+        return found._replace(utmost=self._utmost(slopes))
+
+    def _utmost(self, slopes: Array) -> float:
+        apart = (self.phase != self.phase[:, [ALONG_N]]).mean(axis=0) > 0.5
+        lower = (slopes[:, [ALONG_N]] - slopes).mean(axis=0) > LEAST_STEP
+        leads = [self.lead(int(rival), ALONG_N) for rival in np.flatnonzero(apart & lower)]
+        return max((float(lead.mean[0] + 2 * lead.se[0]) for lead in leads), default=-np.inf)

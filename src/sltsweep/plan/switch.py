@@ -38,7 +38,10 @@ def find_switch(study: Study, known: list[Contest]) -> Job[tuple[list[float], li
                 return _located(near, top)
         if low == top.n:
             # A lead within its error still gives the rival the mass, so "no switch" would be wrong.
-            return _located(top, top) if _both_stand(top) and top.lead > 0 else ([], top.checks)
+            if _both_stand(top) and top.lead > 0:
+                return _located(top, top)
+            reason = "another phase may lead at the largest n, within its error"
+            return [], [*top.checks, Check(np.array([top.utmost <= 0]), Status.IMPRECISE, reason)]
         n = _next_n(low, high)
         if n is None:
             # With no n at which both phases stand, the path in n only lagged in a crossover.
@@ -84,7 +87,8 @@ def _next_n(low: float, high: Contest) -> float | None:
 
 
 def _located(near: Contest, top: Contest) -> tuple[list[float], list[Check]]:
-    located = np.array([max(near.lead_se / near.slope_gap, abs(_step(near)) / 2) <= NEAR])
+    error = max(near.lead_se, (near.utmost - near.lead) / 2)  # the other rival may lead sooner
+    located = np.array([max(error / near.slope_gap, abs(_step(near)) / 2) <= NEAR])
     check = Check(located, Status.IMPRECISE, "its n is not known within a factor of 3")
     n = near.n * math.exp(-min(_step(near), math.log(near.n)))
     # Aligned units may hold the mass between large units and small ones.

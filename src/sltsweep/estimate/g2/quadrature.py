@@ -69,9 +69,13 @@ class Quadrature(G2Estimator):
         return crowding_error(self.plan.problem.shape.N, crowding, ns, found.misfit)
 
     def path_shift(self, record: Record) -> tuple[Array, Array]:
-        """Of a phase that was left out, the overfit is only known to be at least 0."""
+        """Of a phase that was left out, the overfit is only known to be at least 0.
+
+        Chains may learn the design far better than their walker had, which voids the shift.
+        """
         shift = record["sampled"] * record["overfit"][..., -1] / 2
-        return shift, shift / 2
+        learned = 2 * shift > self.most_overfit * np.maximum(record["slopes"], 1)
+        return shift, np.where(learned, shift, shift / 2)
 
     def read(self, found: Replicates, ns: Array) -> Reading:
         reading, mean = found.reading(ns), found.values.mean(axis=0)
