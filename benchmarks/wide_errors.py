@@ -3,7 +3,7 @@
 python benchmarks/wide_errors.py design 30 30 300 1e10   against designs with more points
 python benchmarks/wide_errors.py few 30 30 70 1e10       three data sets against many
 python benchmarks/wide_errors.py samplers 30 30 300 1e6  the joint sampler against that of b alone
-python benchmarks/wide_errors.py aligned 30 30 300 6250  the phase that the joint one leaves out
+python benchmarks/wide_errors.py aligned 30 30 300 1e5   the phase that it leaves out on ample data
 """
 
 import time
@@ -90,13 +90,28 @@ def samplers(m: int, n: int, h: int, samples: float, saturated: bool = False) ->
         print(f"{time.process_time() - started:.1f} CPU s", flush=True)
 
 
+class AllPaths(JointRecipe):
+    may_align = True
+
+
 @app.command()
-def aligned(m: int, n: int, h: int, samples: float, b_sd: float = 1.0) -> None:
-    """The aligned path, by the sampler of b alone, beside the two that the joint one walks."""
-    joint, other = both_samplers(Problem(Model(b_sd=b_sd), Shape(m, n, h)), samples)
-    print(f"In n: {free_energy(joint, ALONG_N)}. In τ: {free_energy(joint, ALONG_TAU)}")
-    share = other.end(ALIGNED, 0)["alignment"]
-    print(f"Aligned: {free_energy(other, ALIGNED)}, ending with {share:.0%} along one direction")
+def aligned(
+    m: int,
+    n: int,
+    h: int,
+    samples: float,
+    b_sd: float = 1.0,
+    doublings: int = 3,
+    drawn: bool = False,
+) -> None:
+    """F by each path of the joint sampler on one data set: of Sobol points, or of drawn inputs."""
+    problem, rng = Problem(Model(b_sd=b_sd), Shape(m, n, h)), np.random.default_rng(0)
+    run = AllPaths(problem, samples, drawn, False, True, fineness=1 if drawn else doublings)
+    sampler = sampler_for(DataSet.draw(run.sampling, rng), rng, None)
+    for name, path in (("In n", ALONG_N), ("In τ", ALONG_TAU), ("Aligned", ALIGNED)):
+        share = sampler.end(path, 0)["alignment"]
+        print(f"{name}: {free_energy(sampler, path)}, with {share:.0%} along one direction")
+    print(f"{run.design.size} points")
 
 
 @app.command()

@@ -1,6 +1,7 @@
 """If this fails, a task's result has changed, and stores hold results that are now stale.
 
 Raise METHOD_VERSION, and add the new fingerprints under the new number. Never edit old ones.
+Where only the runs with an aligned path change, raise their revision instead.
 """
 
 import numpy as np
@@ -74,6 +75,8 @@ FINGERPRINTS = {
         2.53400647,
     ],
 }
+ALIGNED = HierarchicalRecipe(Problem(Model(), Shape(8, 4, 8)), 30.0, True, False, weighed=True)
+ALIGNED_FINGERPRINTS = {(3, 1): 91.3000028}  # by version and revision
 
 
 def fingerprint(recipe):
@@ -85,3 +88,10 @@ def test_results_change_only_with_the_method_version():
     # Another kind of CPU rounds differently; a changed method moves these by far more.
     found = [fingerprint(recipe) for recipe in RECIPES]
     assert found == pytest.approx(FINGERPRINTS[METHOD_VERSION], rel=1e-5), __doc__
+
+
+def test_a_revision_changes_the_keys_of_its_own_runs_alone():
+    expected = ALIGNED_FINGERPRINTS[METHOD_VERSION, ALIGNED.revision]
+    assert fingerprint(ALIGNED) == pytest.approx(expected, rel=1e-5), __doc__
+    assert Task(ALIGNED, 0, 0, 1).key.endswith(f" revision={ALIGNED.revision}")
+    assert not any("revision" in Task(recipe, 0, 0, 1).key for recipe in RECIPES)

@@ -20,7 +20,8 @@ from sltsweep.plan.rounds import Settled
 from sltsweep.plan.study import Outcome, Study
 from sltsweep.plan.switch import find_switch
 
-# Shape, n and n·G2. Small units give (HM + 4 λ_linear)/6, and saturated ones HN/2.
+# Shape, n and n·G2, with the aligned phase left out.
+# Small units give (HM + 4 λ_linear)/6, and saturated ones HN/2.
 SMALL_WINS = (20, 20, 22), 1e8, 180
 SATURATED_WINS = (24, 20, 22), 5e8, 220
 
@@ -56,6 +57,15 @@ def test_aligned_units_are_a_phase_of_their_own():
     assert singular[0] ** 2 > 0.5 * np.sum(singular**2)
 
 
+def test_aligned_units_hold_the_mass_between_saturated_and_small_ones():
+    """Slow paths on 4,096 points give them a lead of 200 nats, to which 512 points only add."""
+    run = HierarchicalRecipe(Problem(Model(), Shape(30, 30, 33)), 1e6, False, False, weighed=True)
+    rng = np.random.default_rng(0)
+    sampler = Sampler(DataSet.draw(run.sampling, rng), rng, None)
+    F = [sampler.end(which, 0)["integral"][0] for which in (ALONG_N, ALONG_TAU, ALIGNED)]
+    assert F[ALIGNED] < min(F[:ALIGNED]) - 150
+
+
 def test_switch_is_a_transition_at_zero_truth(monkeypatch):
     monkeypatch.setattr(HierarchicalRecipe, "may_align", False)
     monkeypatch.setattr(Study, "spare", 100.0)  # for one more run, which few seeds need
@@ -65,17 +75,18 @@ def test_switch_is_a_transition_at_zero_truth(monkeypatch):
     assert abs(np.log(outcome.shape["G2_transition_n"] / 1e10) + 430 / 40) < np.log(10)
 
 
-def test_limit_is_not_that_of_a_phase_which_will_lose():
-    """At (24, 20, 22) saturated units lead for long, with 220, but small ones have 211."""
+def test_limit_is_not_that_of_a_phase_which_will_lose(monkeypatch):
+    """At (24, 20, 22) saturated units lead small ones for long, with 220 against 211."""
+    monkeypatch.setattr(HierarchicalRecipe, "may_align", False)
     outcome = measured((24, 20, 22), [5e5, 5e8], 0.05, schemes="2", free_energy=False, budget=0)
     assert_within(5e8 * outcome.cells["G2"][-1], 220, 5e8 * outcome.cells["G2_se"][-1])
     assert np.isnan(outcome.shape["lambda_measured"])
     assert "takes over" in outcome.reasons["lambda_measured", 5e8]
 
 
-def weighing(F, phase, noise=1.0):
+def weighing(F, phase, noise=1.0, lag=0.0):
     integrals = np.zeros((*np.shape(F), 5))
-    integrals[..., 0], integrals[..., 1] = F, noise
+    integrals[..., 0], integrals[..., 1], integrals[..., 2] = F, noise, lag
     phase = np.broadcast_to(phase, np.shape(F))
     return Weighing({"integrals": integrals, "phase": phase, "sampled": phase >= 0}, 0, 0 * phase)
 
@@ -97,6 +108,12 @@ def test_few_data_sets_on_one_side_of_a_switch_leave_a_doubt():
     )
     assert near.weights[:, 0].min() > 0.999
     assert near.doubt(values).error > 8 and far.doubt(values).error < 0.1
+
+
+def test_interval_holds_a_rival_that_loses_by_under_two_errors():
+    values = np.array([[450.0, 395.0]] * 3)
+    doubt = weighing([[0, 320], [0, 340], [0, 360]], [0, 1], lag=[0, 115]).doubt(values)
+    assert 2 * doubt.error > 0.9 * 55 and doubt.from_paths
 
 
 @pytest.mark.parametrize(("H", "teacher", "exact"), [(33, None, 18.0), (40, {"units": 2}, 18.0)])
@@ -145,6 +162,15 @@ def test_lead_within_its_error_is_not_called_no_switch():
     with pytest.raises(StopIteration) as stop:
         next(find_switch(Study(Model(), Shape(30, 30, 33), (), (4e6,), 0.02, 0), [doubtful]))
     assert stop.value.value[0] == pytest.approx([1e6])
+
+
+@pytest.mark.parametrize("n", [5e5, 2e6])
+def test_a_second_rival_that_may_lead_leaves_the_switch_imprecise(n):
+    study = Study(Model(), Shape(30, 30, 33), (), (n,), 0.02, 0)
+    for utmost, ok in ((-np.inf, True), (500, False)):
+        with pytest.raises(StopIteration) as stop:
+            next(find_switch(study, [contest(n, 1e6)._replace(utmost=utmost)]))
+        assert all(check.passed.all() for check in stop.value.value[1]) == ok
 
 
 def test_transitions_come_from_the_run_that_reaches_the_largest_n():

@@ -9,12 +9,14 @@ from sltsweep.estimate.hierarchical import assess_hierarchical
 from sltsweep.inference import resume
 from sltsweep.inference.data_set import DataSet
 from sltsweep.inference.joint import sampler_for
-from sltsweep.inference.sampling import ALONG_TAU
+from sltsweep.inference.sampling import ALIGNED, ALONG_TAU
 from sltsweep.model.problem import Model, Problem, Shape
 from sltsweep.plan.hierarchical import HierarchicalRecipe, JointRecipe, weighed
 from sltsweep.plan.part import Study
 from sltsweep.plan.task import Task
 from sltsweep.sample.joint import features, hmc
+from sltsweep.sample.joint.aligned import AlignedTarget
+from sltsweep.sample.joint.regression import regression_about
 from sltsweep.sample.joint.target import JointTarget
 from sltsweep.sample.ladder import at_rung
 from sltsweep.sample.trace import FEATURES, LAMBDA, LOG_SCALE
@@ -27,21 +29,34 @@ def recipe(n, drawn=False, **model):
     return JointRecipe(problem, n, drawn, False, weighed=True, fineness=int(drawn))
 
 
-def target_and_position(n, scale, **model):
+def target_and_position(n, scale, aligned=False, **model):
     rng = np.random.default_rng(0)
     data = at_rung(DataSet.draw(recipe(n, **model).sampling, rng).ladder, -1)
-    target, position = JointTarget(data, SHAPE.H, 0.7), rng.standard_normal(SHAPE.H * 18)
-    target.split(position)[1][:] *= scale
+    target = (AlignedTarget if aligned else JointTarget)(data, SHAPE.H, 0.7)
+    position = rng.standard_normal(SHAPE.H * 18)
+    b = target.split(position)[1]
+    b[:] = scale * b + aligned * b[0]
     return target, position
 
 
 @pytest.mark.parametrize(
-    ("n", "scale", "activation"), [(1e10, 0.01, "tanh"), (1e10, 1, "tanh"), (1e3, 0.2, "erf")]
+    ("n", "scale", "activation", "aligned"),
+    [
+        (1e10, 0.01, "tanh", False),
+        (1e10, 1, "tanh", False),
+        (1e3, 0.2, "erf", False),
+        (1e8, 0.01, "tanh", True),
+        (1e3, 0.2, "erf", True),
+    ],
 )
-def test_potential_and_gradient_are_those_of_plain_numpy(n, scale, activation, monkeypatch):
+def test_potential_and_gradient_are_those_of_plain_numpy(
+    n, scale, activation, aligned, monkeypatch
+):
     monkeypatch.setattr(features, "_POINTS", 50)  # so that the last block and tile are short
     monkeypatch.setattr(features, "_UNITS", 16)
-    target, position = target_and_position(n, scale, activation=activation, a_sd=2.0, b_sd=0.8)
+    target, position = target_and_position(
+        n, scale, aligned, activation=activation, a_sd=2.0, b_sd=0.8
+    )
     data, sigma = target.data, Model(activation=activation).sigma
 
     def plain(position):
@@ -49,18 +64,33 @@ def test_potential_and_gradient_are_those_of_plain_numpy(n, scale, activation, m
         change = target.at(position).whitening.a(np.eye(SHAPE.H))
         a = change @ u
         g = a.T @ sigma(b @ data.x) * data.amplitude
-        squares = np.sum((g - data.y) ** 2 - data.y**2) + np.sum(a**2) + np.sum(b**2) / 0.7**2
+        common = aligned * b.mean(axis=0)
+        prior = np.sum(a**2) + np.sum((b - common) ** 2) / 0.7**2 + SHAPE.H * common @ common
+        squares = np.sum((g - data.y) ** 2 - data.y**2) + prior
         return squares / 2 - SHAPE.N * np.linalg.slogdet(change)[1]
 
     point = target.at(position)
     assert point.potential == pytest.approx(plain(position), abs=1e-3)
-    for direction in 1e-4 * position * np.random.default_rng(1).standard_normal((3, len(position))):
+    for direction in 1e-5 * position * np.random.default_rng(1).standard_normal((3, len(position))):
         slope = (plain(position + direction) - plain(position - direction)) / 2
         assert point.gradient @ direction == pytest.approx(slope, rel=1e-3)
 
 
-def test_effective_features_are_those_of_J():
-    target, position = target_and_position(1e6, 0.08)
+def test_regression_about_a_common_vector_is_that_of_draws():
+    rng, spread = np.random.default_rng(0), 0.3
+    common, z = 3 * rng.standard_normal((4000, 1)), np.polynomial.hermite_e.hermegauss(20)
+    sigma, weights = Model(activation="erf").sigma, z[1] / z[1].sum()
+    value = sigma(common + spread * z[0])
+    line = value @ (weights * z[0])
+    rest = value**2 @ weights - (value @ weights) ** 2 - line**2
+    found = regression_about(sigma.address, 3.0, np.array([spread]))
+    for draws, mean in ((line**2, (found.line * spread) ** 2), (rest, found.rest)):
+        assert abs(draws.mean() - mean) < 4 * draws.std() / np.sqrt(len(draws))
+
+
+@pytest.mark.parametrize("aligned", [False, True])
+def test_effective_features_are_those_of_J(aligned):
+    target, position = target_and_position(1e6, 0.08, aligned)
     point, rng = target.at(position), np.random.default_rng(0)
     phi = np.tanh(target.split(position)[1] @ target.data.x) * target.data.amplitude
     exact = SHAPE.H - np.trace(np.linalg.inv(phi @ phi.T + np.eye(SHAPE.H)))
@@ -68,11 +98,12 @@ def test_effective_features_are_those_of_J():
     assert abs(np.mean(found) - exact) < 4 * np.std(found) / np.sqrt(40)
 
 
-def test_integrator_is_of_fourth_order():
-    target, position = target_and_position(1e6, 0.08)
+@pytest.mark.parametrize(("scale", "aligned"), [(0.08, False), (0.03, True)])
+def test_integrator_is_of_fourth_order(scale, aligned):
+    target, position = target_and_position(1e6, scale, aligned)
     point, errors = target.at(position), []
     for leaps in (1, 2):
-        state = hmc.State(position, np.zeros_like(position), np.full(3, 0.8 / leaps))
+        state = hmc.State(position, np.zeros_like(position), np.full(3, (0.4 if aligned else 0.8) / leaps))
         hmc.set_speeds(target, point, state.steps)
         errors.append(hmc.propose(target, point, state, leaps, np.random.default_rng(0))[2])
     assert abs(errors[0]) > 12 * abs(errors[1])  # second order would give 4
@@ -96,6 +127,19 @@ def test_agrees_with_the_sampler_of_b_alone():
     assert np.all(np.abs(first - second) < 4 * np.hypot(first_se, second_se))
     assert np.all(np.hypot(first_se, second_se) < 0.03 * np.abs(second))
     assert abs(once[0] - every.mean()) < 4 * np.hypot(every.std(), np.sqrt(2 * SHAPE.H / 16) / 4)
+
+
+def test_aligned_path_agrees_with_that_of_b_alone():
+    """One path holds the common vector, and the other shrinks the prior's centre."""
+    problem, ends = Problem(Model(), Shape(12, 24, 40)), []
+    joint = JointRecipe(problem, 3e4, False, False, weighed=True, fineness=3, slowness=1)
+    collapsed = HierarchicalRecipe(problem, joint.n, False, False, weighed=True)
+    for plan in (joint.sampling, replace(collapsed.sampling, design=joint.design)):
+        rng = np.random.default_rng(0)
+        ends.append(sampler_for(DataSet.draw(plan, rng), rng, None).end(ALIGNED, 0))
+    (first, *errors), (second, *more) = (end["integral"] for end in ends)
+    assert min(end["alignment"] for end in ends) > 0.9
+    assert abs(first - second) < 4 * np.linalg.norm(errors + more) < 0.25 * second
 
 
 class Stopped(Exception):
@@ -122,9 +166,10 @@ def brief(monkeypatch):
     monkeypatch.setattr("sltsweep.plan.joint._VAST", 0)
 
 
-def test_resumes_bit_for_bit(brief, monkeypatch):
+@pytest.mark.parametrize("n", [1e8, 3e4])  # the second has an aligned path
+def test_resumes_bit_for_bit(brief, monkeypatch, n):
     monkeypatch.setattr(resume, "_SECONDS_BETWEEN_CHECKPOINTS", 0.0)
-    run, checkpoint, resumed = recipe(1e8), Stopping(), None
+    run, checkpoint, resumed = recipe(n), Stopping(), None
     while resumed is None:
         try:
             resumed = run.replicate(np.random.default_rng(0), checkpoint)
@@ -144,20 +189,21 @@ def test_a_run_gives_a_value_near_the_bound(brief, n, drawn):
 
 
 @pytest.mark.parametrize(
-    ("shape", "n", "model", "joint"),
+    ("shape", "n", "drawn", "model", "paths"),
     [
-        ((100, 100, 10000), 1e9, {}, True),
-        ((30, 30, 300), 1e6, {"activation": "erf"}, True),
-        ((30, 30, 300), 3e3, {}, False),  # the aligned phase may win
-        ((100, 100, 600), 1e4, {}, False),  # it wins by 11,000 nats
-        ((100, 100, 600), 1e6, {}, False),  # it ties
-        ((30, 30, 300), 1e6, {"b_sd": 1.8}, False),  # as wide a spread as 100 inputs give
-        ((100, 100, 1000), 1e9, {"activation": "silu"}, False),  # likewise, at any n
-        ((100, 100, 1000), 1e9, {"b_sd": 5.0}, False),
-        ((5, 5, 300), 1e9, {}, False),  # the cubic features are stiff too
-        ((100, 100, 1000), 1e9, {"bias_sd": 1.0}, False),
+        ((100, 100, 10000), 1e9, False, {}, 2),
+        ((30, 30, 300), 1e6, False, {"activation": "erf"}, 2),
+        ((100, 100, 600), 1e4, True, {}, 3),  # the aligned phase comes close
+        ((100, 100, 600), 1e4, True, {"noise_sd": 1e-4}, 3),  # few inputs count, however precise
+        ((100, 100, 600), 1e4, False, {"noise_sd": 1e-4}, 3),
+        ((100, 50, 450), 1e4, True, {}, None),  # the guess knows no aligned phase
+        ((30, 30, 300), 3e3, True, {}, None),
+        ((100, 100, 1000), 1e9, False, {"activation": "silu"}, None),  # aligned may win at any n
+        ((100, 100, 1000), 1e9, False, {"b_sd": 5.0}, None),
+        ((5, 5, 300), 1e9, False, {}, None),  # the cubic features are stiff too
+        ((100, 100, 1000), 1e9, False, {"bias_sd": 1.0}, None),
     ],
 )
-def test_policy_keeps_it_to_where_it_holds(shape, n, model, joint):
-    study = Study(Model(**model), Shape(*shape), (), (n,), 0.02, 0)
-    assert isinstance(weighed(study, n, False, "G2").recipe, JointRecipe) == joint
+def test_policy_keeps_it_to_where_it_holds(shape, n, drawn, model, paths):
+    run = weighed(Study(Model(**model), Shape(*shape), (), (n,), 0.02, 0), n, drawn, "G2").recipe
+    assert (len(run.sampling.routes) if isinstance(run, JointRecipe) else None) == paths
