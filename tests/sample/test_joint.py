@@ -98,15 +98,26 @@ def test_effective_features_are_those_of_J(aligned):
     assert abs(np.mean(found) - exact) < 4 * np.std(found) / np.sqrt(40)
 
 
-@pytest.mark.parametrize(("scale", "aligned"), [(0.08, False), (0.03, True)])
-def test_integrator_is_of_fourth_order(scale, aligned):
-    target, position = target_and_position(1e6, scale, aligned)
+def test_integrator_is_of_fourth_order():
+    target, position = target_and_position(1e6, 0.08)
     point, errors = target.at(position), []
     for leaps in (1, 2):
-        state = hmc.State(position, np.zeros_like(position), np.full(3, (0.4 if aligned else 0.8) / leaps))
+        state = hmc.State(position, np.zeros_like(position), np.full(3, 0.8 / leaps))
         hmc.set_speeds(target, point, state.steps)
         errors.append(hmc.propose(target, point, state, leaps, np.random.default_rng(0))[2])
     assert abs(errors[0]) > 12 * abs(errors[1])  # second order would give 4
+
+
+@pytest.mark.parametrize("held", [False, True])
+def test_common_vector_moves_faster_than_an_offset_or_not_at_all(held):
+    target, position = target_and_position(1e6, 0.03, True)
+    target, rng = AlignedTarget(target.data, SHAPE.H, 1.0, held), np.random.default_rng(0)
+    state = hmc.State(position, rng.standard_normal(len(position)), np.full(3, 0.3))
+    hmc.set_speeds(target, target.at(position), state.steps)
+    end, _, error = hmc.propose(target, target.at(position), state, 2, rng)
+    moved = target.split(end.position - position)[1]
+    assert abs(error) < 0.05
+    assert np.std(moved.mean(axis=0)) < 1e-12 if held else np.std(moved) > 2 * moved.std(0).mean()
 
 
 def test_agrees_with_the_sampler_of_b_alone():
