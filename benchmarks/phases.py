@@ -45,9 +45,11 @@ CELLS = [
 
 
 @app.command()
-def cells(cores: int = 2, store: Path = Path("results/phases/store")) -> None:
-    studies = [Study(Model(name), Shape(*shape), (), (n,), 0.02, 0) for name, shape, n, *_ in CELLS]
-    studies[-1] = replace(studies[-1], budget=0.05)  # at the switch, it would use up any budget
+def cells(budget: float = 0.5, cores: int = 2, store: Path = Path("results/phases/store")) -> None:
+    studies = [
+        Study(Model(name), Shape(*shape), (), (n,), 0.02, 0, budget) for name, shape, n, *_ in CELLS
+    ]
+    studies[-1] = replace(studies[-1], budget=min(budget, 0.05))  # it would use up any
     print("| Shape, n | n·G2 | Expected | F2 | Expected | Statuses | Switch at | λ | CPU s | |")
     passed = True
     for cell, (outcome, seconds) in zip(CELLS, measure_all(studies, store, cores), strict=True):

@@ -218,3 +218,10 @@ def test_a_run_gives_a_value_near_the_bound(brief, n, drawn):
 def test_policy_keeps_it_to_where_it_holds(shape, n, drawn, model, paths):
     run = weighed(Study(Model(**model), Shape(*shape), (), (n,), 0.02, 0), n, drawn, "G2").recipe
     assert (len(run.sampling.routes) if isinstance(run, JointRecipe) else None) == paths
+
+
+def test_error_of_not_drawing_inputs_is_not_hidden_by_a_coarse_design(brief):
+    """At (30, 30, 120) ℓ passes 300 on 4,096 points. On 256 it is 124, and cannot be over 256."""
+    run = JointRecipe(Problem(Model(), Shape(30, 30, 120)), 1e5, False, False, weighed=True)
+    found = run.estimator.replicates(Task(run, 0, 0, 2).run(), 0.02)
+    assert run.estimator.finite_n(found, np.array([run.n])) > 30 * 180**2 / (4 * run.n)

@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from sltsweep.compiled import Array
 from sltsweep.estimate.checks import Check
-from sltsweep.estimate.crowding import crowding_checks, crowding_error
+from sltsweep.estimate.crowding import crowding_checks, crowding_error, on_all_inputs
 from sltsweep.estimate.g2.estimator import DesignTerms, G2Estimator, Reading
 from sltsweep.estimate.g2.predictive import as_test, predict
 from sltsweep.estimate.replicates import Replicates
@@ -66,6 +66,8 @@ class Quadrature(G2Estimator):
 
     def finite_n(self, found: Replicates, ns: Array) -> Array:
         crowding = np.abs(found.reading(ns, 1) @ found.mixed("crowding").mean(axis=0))
+        if self.test_rule:
+            crowding = on_all_inputs(crowding, self.plan.design.size)
         return crowding_error(self.plan.problem.shape.N, crowding, ns, found.misfit)
 
     def path_shift(self, record: Record) -> tuple[Array, Array]:
