@@ -116,6 +116,14 @@ def test_interval_holds_a_rival_that_loses_by_under_two_errors():
     assert 2 * doubt.error > 0.9 * 55 and doubt.from_paths
 
 
+@pytest.mark.parametrize(("walked", "doubtful"), [(-250, True), (900, False)])
+def test_rival_that_learned_the_design_may_lead_only_as_far_as_its_path_did(walked, doubtful):
+    integrals, phase = np.zeros((3, 2, 5)), np.tile([0, 1], (3, 1))
+    integrals[:, 1, 0], shift = walked + np.array([-20, 0, 20]), 1500.0 * phase
+    found = Weighing({"integrals": integrals, "phase": phase, "sampled": phase >= 0}, shift, shift)
+    assert (found.doubt(np.array([[407.0, 430.0]] * 3)).error > 1) == doubtful
+
+
 @pytest.mark.parametrize(("H", "teacher", "exact"), [(33, None, 18.0), (40, {"units": 2}, 18.0)])
 def test_wide_linear_network(H, teacher, exact):
     options = {"activation": "linear", "teacher": teacher, "compute": "hierarchical"}

@@ -48,6 +48,7 @@ class Weighing:
         """`shift` takes F from the design at the paths' end to drawn data of the cell's n."""
         F, self._noise, lag, coarse, self._doubt = np.moveaxis(record["integrals"], -1, 0)
         self.F, self._biases = F + shift, (_WHOLE_LAG * lag, coarse, design_error)
+        self._raised = np.maximum(self.F - F, 0)
         self.phase, self.sampled = record["phase"], record["sampled"].astype(bool)
         same = self.phase[:, :, None] == self.phase[:, None]
         # In one phase all paths measure the same F, which counts once. But a path that crossed
@@ -67,9 +68,10 @@ class Weighing:
         reason = "the design's points favour a phase that loses on fresh ones"
         self.check = Check(np.array([missed < 1e-3]), Status.UNCONVERGED, reason)
 
-    def _estimate(self, samples: Array, weights: Array) -> Estimate:
+    def _estimate(self, samples: Array, weights: Array, designs: Array | float = 1.0) -> Estimate:
         """The noise in a mean bias falls with more data sets, and only the rest does not."""
-        biases = Estimate(np.column_stack([(weights * part).sum(axis=1) for part in self._biases]))
+        parts = *self._biases[:2], designs * self._biases[2]
+        biases = Estimate(np.column_stack([(weights * part).sum(axis=1) for part in parts]))
         beyond_noise = np.maximum(biases.mean**2 - biases.statistical**2, 0).sum()
         doubt = (np.abs(weights) * self._doubt).sum(axis=1).mean()
         noise = float(np.linalg.norm(biases.statistical))
@@ -84,10 +86,15 @@ class Weighing:
     def free_energy(self) -> Estimate:
         return self._estimate(self._total, self.weights)
 
-    def lead(self, path: int, over: int) -> Estimate:
+    def lead(self, path: int, over: int, as_walked: bool = False) -> Estimate:
+        """`as_walked` leaves the path all that it gained from the design, which bounds its lead."""
         contrast = np.zeros_like(self.F)
         contrast[:, over], contrast[:, path] = 1, -1
-        return self._estimate((contrast * self.F).sum(axis=1), contrast)
+        lead = (contrast * self.F).sum(axis=1)
+        if not as_walked:
+            return self._estimate(lead, contrast)
+        others = np.arange(self.F.shape[1]) != path
+        return self._estimate(lead + self._raised[:, path], contrast, others)
 
     def doubt(self, values: Array) -> Doubt:
         """The error that the weights leave in the mean of these values.
@@ -106,10 +113,12 @@ class Weighing:
             lead, count = (self.phase_F[:, winner] - self.phase_F[:, rival])[apart], apart.sum()
             noise = np.sqrt(np.mean(self._noise[apart][:, [winner, rival]] ** 2))
             spread = max(lead.std(ddof=1) if count > 1 else 0.0, noise, 1.8)  # a logistic law's
-            biased = self.lead(rival, winner)
-            bias = np.hypot(biased.systematic, biased.unseen).item()
-            error, times = np.hypot(bias, spread / np.sqrt(count)), np.array([-2, -1, 1, 2])
-            shares = stdtr(max(count - 1, 2), (lead.mean() + times * error) / spread)
+            both = self.lead(rival, winner), self.lead(rival, winner, as_walked=True)
+            bias, rest = (np.hypot(each.systematic, each.unseen).item() for each in both)
+            times, scatter = np.array([-2, -1, 1, 2]), spread / np.sqrt(count)
+            most = self._raised[apart, rival].mean() + np.abs(times) * np.hypot(rest, scatter)
+            shifted = lead.mean() + np.minimum(times * np.hypot(bias, scatter), most)
+            shares = stdtr(max(count - 1, 2), shifted / spread)
             moved = np.abs((shares - expit(lead).mean()) / times).max()
             gap = (values[:, winner] - values[:, rival])[contested].mean()
             doubts.append(Doubt(float(moved * abs(gap) * apart.mean()), bool(bias > spread)))
@@ -129,5 +138,8 @@ class Weighing:
     def _utmost(self, slopes: Array) -> float:
         apart = (self.phase != self.phase[:, [ALONG_N]]).mean(axis=0) > 0.5
         lower = (slopes[:, [ALONG_N]] - slopes).mean(axis=0) > LEAST_STEP
-        leads = [self.lead(int(rival), ALONG_N) for rival in np.flatnonzero(apart & lower)]
-        return max((float(lead.mean[0] + 2 * lead.se[0]) for lead in leads), default=-np.inf)
+        found = [-np.inf]
+        for rival in np.flatnonzero(apart & lower).tolist():
+            leads = self.lead(rival, ALONG_N), self.lead(rival, ALONG_N, as_walked=True)
+            found.append(min(float(lead.mean[0] + 2 * lead.se[0]) for lead in leads))
+        return max(found)
