@@ -5,12 +5,13 @@
     python benchmarks/phases.py curves results/curves/cube.zarr    after config/curves.yaml
 
 The expected n·G2 and F2 at finite n come from a separate prototype that integrated one data set
-along both paths. They are good to about 2%, and to some tens of nats.
+along the paths in n and τ. They are good to about 2%, and to some tens of nats. It had no aligned
+path, which wins at (30, 30, 33) from n = 10⁵ to 10⁷. There its F is an upper bound, and n·G2 is
+held against the slope of slow aligned walkers on 2,048 and 4,096 points.
 """
 
 import math
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,8 @@ from stored_runs import measure_all
 from threadpoolctl import threadpool_limits
 
 from sltsweep.estimate.variables import Status
+from sltsweep.inference.data_set import DataSet
+from sltsweep.inference.stages import Sampler
 from sltsweep.model.problem import Model, Problem, Shape
 from sltsweep.plan.hierarchical import HierarchicalRecipe
 from sltsweep.plan.study import Study
@@ -29,8 +32,9 @@ app = typer.Typer(help=__doc__, add_completion=False)
 
 # Activation, shape, n, n·G2 with its relative allowance, and F2.
 CELLS = [
-    ("tanh", (30, 30, 33), 1e5, 495, 0.02, 4557),
-    ("tanh", (30, 30, 33), 1e7, 405, 0.02, 6601),
+    ("tanh", (30, 30, 33), 1e5, 428, 0.02, 4557),
+    ("tanh", (30, 30, 33), 1e6, 428, 0.02, 5676),
+    ("tanh", (30, 30, 33), 1e7, 428, 0.02, 6601),
     ("tanh", (30, 30, 33), 1e10, 405, 0.02, 9382),
     ("tanh", (20, 20, 22), 1e10, 180, 0.02, 4109),
     ("tanh", (24, 24, 34), 1e8, 310, 0.02, 5721),
@@ -40,7 +44,6 @@ CELLS = [
     ("tanh", (30, 30, 45), 1e14, 506.3, 0.01, None),
     ("tanh", (40, 40, 50), 1e14, 791.7, 0.01, None),
     ("linear", (20, 20, 33), 1e14, 194, 0.01, None),
-    ("tanh", (30, 30, 33), 1e6, None, None, None),  # at the switch, between 414 and 495
 ]
 
 
@@ -49,7 +52,6 @@ def cells(budget: float = 0.5, cores: int = 2, store: Path = Path("results/phase
     studies = [
         Study(Model(name), Shape(*shape), (), (n,), 0.02, 0, budget) for name, shape, n, *_ in CELLS
     ]
-    studies[-1] = replace(studies[-1], budget=min(budget, 0.05))  # it would use up any
     print("| Shape, n | n·G2 | Expected | F2 | Expected | Statuses | Switch at | λ | CPU s | |")
     passed = True
     for cell, (outcome, seconds) in zip(CELLS, measure_all(studies, store, cores), strict=True):
@@ -57,13 +59,10 @@ def cells(budget: float = 0.5, cores: int = 2, store: Path = Path("results/phase
         found = {name: values[0] for name, values in outcome.cells.items()} | outcome.shape
         G, se = n * found["G2"], n * found["G2_se"]
         statuses = [Status(found[f"{name}_status"]).name.lower() for name in ("G2", "F2")]
-        if expected is None:
-            met = G - 3 * se <= 414 and G + 3 * se >= 495
-        else:
-            met = abs(G - expected) <= allowance * expected + 3 * se and statuses[0] == "ok"
-            met &= F is None or (abs(found["F2"] / F - 1) <= 0.03 and statuses[1] == "ok")
-        if shape == (30, 30, 33) and n > 1e6:
-            met &= 1 / 3 <= found["G2_transition_n"] / 1e6 <= 3
+        met = abs(G - expected) <= allowance * expected + 3 * se and statuses[0] == "ok"
+        met &= F is None or (abs(found["F2"] / F - 1) <= 0.03 and statuses[1] == "ok")
+        if shape == (30, 30, 33):
+            met &= found["G2_transition_n"] <= 1e5
         if shape == (36, 30, 34):
             met &= not abs(found["lambda_measured"] / 478.7 - 1) > 0.02
         passed &= met
@@ -81,20 +80,28 @@ def cells(budget: float = 0.5, cores: int = 2, store: Path = Path("results/phase
 
 
 @app.command()
-def lag(m: int = 20, n: int = 20, h: int = 22, samples: float = 1e8, datasets: int = 8) -> None:
+def lag(
+    m: int = 20,
+    n: int = 20,
+    h: int = 22,
+    samples: float = 1e8,
+    datasets: int = 8,
+    doublings: int = 0,
+) -> None:
     """How much too high the base paths' F is, beside the lag that their own visits show."""
     warm_up()
     threadpool_limits(1)
     for slowness in range(3):
         run = HierarchicalRecipe(
-            Problem(Model(), Shape(m, n, h)), samples, False, False, True, 0, slowness
+            Problem(Model(), Shape(m, n, h)), samples, False, False, True, 0, slowness, doublings
         )
         # One task each, with one seed, would give other data sets for each slowness.
-        integrals = np.array(
-            [run.replicate(np.random.default_rng(i), None)["integrals"] for i in range(datasets)]
-        )
-        F, _, seen, *_ = integrals.mean(axis=0).T
-        print(f"{3**slowness}× as slow: F by path {F.round()}, lag {seen.round()}", flush=True)
+        rngs = map(np.random.default_rng, range(datasets))
+        samplers = [Sampler(DataSet.draw(run.sampling, rng), rng, None) for rng in rngs]
+        ends = [[each.end(path, 0) for path in range(len(each.plan.routes))] for each in samplers]
+        found = [[(*end["integral"][[0, 2]], end["slope"]) for end in row] for row in ends]
+        F, seen, slope = np.mean(found, axis=0).T.round()
+        print(f"{3**slowness}× as slow: F by path {F}, lag {seen}, λ̂ {slope}", flush=True)
 
 
 @app.command()

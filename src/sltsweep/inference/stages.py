@@ -126,7 +126,7 @@ class Sampler:
         tau = 1.0 if which == ALONG_N else self.plan.routes[which].rungs[0]
         if which == ALIGNED:
             # Features are weakest where few inputs give a sum near zero. In a cube that is along
-            # an axis (Hadwiger 1972), which no walker finds among many. A table has no such rule.
+            # an axis, which no walker finds among many. A table has no such rule.
             way = normal[0] if self.plan.problem.model.inputs.finite else np.eye(len(normal[0]))[0]
             pivot[:] = _ALIGNED_SIZE * way / np.sqrt(np.mean(way**2))
         elif which == ALONG_TAU:

@@ -41,7 +41,7 @@ def regression_about(activation: int, common: float, spread: Array) -> Regressio
     """Of σ(z₀ + z) on z, in the mean square over a normal z₀ with the deviation `common`.
 
     σ is taken as the erf of its slope. Two units' features then have the mean product
-    (2/π) asin(x + r·e), where r is the correlation of their z (Williams 1998). The line is its
+    (2/π) asin(x + r·e), where r is the correlation of their z. The line is its
     first order in r, and the rest is Taylor's remainder.
     """
     steep = np.pi / 2 * with_slopes(activation, np.zeros((1, 1)))[1].item() ** 2
