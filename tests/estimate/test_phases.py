@@ -172,10 +172,10 @@ def test_lead_within_its_error_is_not_called_no_switch():
     assert stop.value.value[0] == pytest.approx([1e6])
 
 
-@pytest.mark.parametrize("n", [5e5, 2e6])
+@pytest.mark.parametrize("n", [1e5, 9e5, 2e6])
 def test_a_second_rival_that_may_lead_leaves_the_switch_imprecise(n):
     study = Study(Model(), Shape(30, 30, 33), (), (n,), 0.02, 0)
-    for utmost, ok in ((-np.inf, True), (500, False)):
+    for utmost, ok in ((-np.inf, True), (500 if n > 1e6 else 50, False)):
         with pytest.raises(StopIteration) as stop:
             next(find_switch(study, [contest(n, 1e6)._replace(utmost=utmost)]))
         assert all(check.passed.all() for check in stop.value.value[1]) == ok

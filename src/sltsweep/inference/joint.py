@@ -24,7 +24,7 @@ from sltsweep.sample.joint.target import JointTarget
 from sltsweep.sample.ladder import at_rung
 from sltsweep.sample.paths import Walker
 from sltsweep.sample.posterior import Data
-from sltsweep.sample.trace import LAMBDA, PRIOR_SLOPE, STEIN
+from sltsweep.sample.trace import LAMBDA, LOG_LIKELIHOOD, PRIOR_SLOPE, STEIN
 
 
 def sampler_for(data: DataSet, rng: Generator, checkpoint: Checkpoint | None) -> Sampler:
@@ -96,7 +96,8 @@ class JointSampler(Sampler):
         if which != ALIGNED:
             target = JointTarget(at_rung(self.path(ALONG_TAU).ladder, 0), self._H, 1.0)
             return self._along(which, walker.trace, target.guess)
-        search, trace = np.split(walker.trace, [self._settings.search])
+        search, trace = np.split(walker.trace.copy(), [self._settings.search])
+        trace[0, :, LOG_LIKELIHOOD] = 0  # F at the first rung has a closed form
         found = self._along(which, trace, self._aligned.guess)
         start, doubt = self._aligned.start_of_path(walker.b)
         # What the search still gained in its second half, it may gain again.

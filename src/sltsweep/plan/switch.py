@@ -40,12 +40,11 @@ def find_switch(study: Study, known: list[Contest]) -> Job[tuple[list[float], li
             # A lead within its error still gives the rival the mass, so "no switch" would be wrong.
             if _both_stand(top) and top.lead > 0:
                 return _located(top, top)
-            reason = "another phase may lead at the largest n, within its error"
-            return [], [*top.checks, Check(np.array([top.utmost <= 0]), Status.IMPRECISE, reason)]
+            return _no_switch(top, top.checks)
         n = _next_n(low, high)
         if n is None:
             # With no n at which both phases stand, the path in n only lagged in a crossover.
-            return _located(high, top) if _both_stand(high) else ([], high.checks)
+            return _located(high, top) if _both_stand(high) else _no_switch(high, high.checks)
         part = weighed(replace(study, precision=_ANY_PRECISION), n, False)
         first = first_seconds(part.recipe)
         seconds -= first
@@ -93,4 +92,10 @@ def _located(near: Contest, top: Contest) -> tuple[list[float], list[Check]]:
     n = near.n * math.exp(-min(_step(near), math.log(near.n)))
     # Aligned units may hold the mass between large units and small ones.
     second = [math.nan] if near.rival == ALIGNED != top.rival else []
-    return [n, *second] if n <= top.n else [], [*near.checks, check]
+    checks = [*near.checks, check]
+    return ([n, *second], checks) if n <= top.n else _no_switch(top, checks)
+
+
+def _no_switch(contest: Contest, checks: list[Check]) -> tuple[list[float], list[Check]]:
+    reason = f"another phase may lead at n = {contest.n:.3g}, within its error"
+    return [], [*checks, Check(np.array([contest.utmost <= 0]), Status.IMPRECISE, reason)]

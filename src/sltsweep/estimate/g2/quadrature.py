@@ -76,8 +76,10 @@ class Quadrature(G2Estimator):
         Chains may learn the design far better than their walker had, which voids the shift.
         """
         shift = record["sampled"] * record["overfit"][..., -1] / 2
-        learned = 2 * shift > self.most_overfit * np.maximum(record["slopes"], 1)
-        return shift, np.where(learned, shift, shift / 2)
+        return shift, self._shift_error(shift, record["slopes"])
+
+    def _shift_error(self, shift: Array, slope: Array) -> Array:
+        return np.where(2 * shift > self.most_overfit * np.maximum(slope, 1), shift, shift / 2)
 
     def read(self, found: Replicates, ns: Array) -> Reading:
         reading, mean = found.reading(ns), found.values.mean(axis=0)
@@ -101,7 +103,8 @@ class Quadrature(G2Estimator):
     def design_terms(self, found: Replicates, ns: Array, F: Array) -> DesignTerms:
         shift = found.mixed("overfit") @ found.reading(ns).T / 2
         misfit = np.abs(found.record["misfit_error"].mean() * F)
-        errors = np.abs(shift.mean(axis=0)) / 2, misfit, self.finite_n(found, ns)
+        error = self._shift_error(shift.mean(axis=0), found.reading(ns) @ found.size)
+        errors = np.abs(error), misfit, self.finite_n(found, ns)
         return DesignTerms(shift, *errors, self._checks(found, ns))
 
     def _checks(self, found: Replicates, ns: Array) -> list[Check]:
