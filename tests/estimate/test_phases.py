@@ -58,7 +58,7 @@ def test_aligned_units_are_a_phase_of_their_own():
 
 
 def test_aligned_units_hold_the_mass_between_saturated_and_small_ones():
-    """Slow paths on 4,096 points give them a lead of 200 nats, to which 512 points only add."""
+    """Slow paths on 2,048 points give them a lead of 200 nats, to which 512 points only add."""
     run = HierarchicalRecipe(Problem(Model(), Shape(30, 30, 33)), 1e6, False, False, weighed=True)
     rng = np.random.default_rng(0)
     sampler = Sampler(DataSet.draw(run.sampling, rng), rng, None)

@@ -17,7 +17,7 @@ from sltsweep.sample.joint.regression import Regress, regression_about
 from sltsweep.sample.joint.target import JointTarget, Point
 from sltsweep.sample.joint.whitening import Whitening
 from sltsweep.sample.posterior import Data
-from sltsweep.sample.trace import LOG_SCALE, PRIOR_SLOPE, STEIN
+from sltsweep.sample.trace import LOG_SCALE, PRIOR_SLOPE
 
 _STIFFNESS = 2.0  # for each output: the share of fixed features, times ⟨σ‴²⟩/⟨σ″²⟩
 
@@ -40,6 +40,7 @@ class AlignedTarget(JointTarget):
         super().__init__(
             data, H, tau, usual_regression(data.network.activation, len(data.x), square)
         )
+        self.scaled -= len(data.x)
         # Of √H times the common vector, given all else.
         self.curvature = 1 + _STIFFNESS * square * len(data.y)
         self._speed = 0.0 if held else self.curvature**-0.5
@@ -90,13 +91,6 @@ class AlignedTarget(JointTarget):
     def rough_F(self, trace: Array) -> Array:
         """At τ = 1, up to a constant: the common vector's prior, and the offsets' volume."""
         M = len(self.data.x)
-        own = (self.H - 1) * M - trace[..., PRIOR_SLOPE]
+        own = self.scaled - trace[..., PRIOR_SLOPE]
         common = self.H * M * np.exp(2 * trace[..., LOG_SCALE]) - own
-        return (common - (self.H - 1) * M * np.log(own)) / 2
-
-    def record(self, point: Point, out: Array) -> None:
-        super().record(point, out)
-        own, in_b = self.offsets(self.split(point.position)[1]), self.split(point.gradient)[1]
-        count = own.size - own.shape[1]
-        out[STEIN] = count - np.vdot(own, in_b)
-        out[PRIOR_SLOPE] = count - np.vdot(own, own) / self.tau**2
+        return (common - self.scaled * np.log(own)) / 2

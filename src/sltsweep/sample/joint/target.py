@@ -44,6 +44,7 @@ class JointTarget:
 
     def __init__(self, data: Data, H: int, tau: float, regress: Regress | None = None) -> None:
         self.data, self.H, self.tau = data, H, tau
+        self.scaled = H * len(data.x)  # the dimensions of `offsets`
         regress = regress or partial(regression, data.network.activation)
         weighted = data.x * data.amplitude
         self._root = cholesky(weighted @ weighted.T, lower=True)
@@ -98,7 +99,9 @@ class JointTarget:
         # most of a's noise cancels.
         out[LAMBDA] = ((1 - fixed) * (square - fit) + fixed * (a.size - np.vdot(a, a))) / 2
         out[LOG_SCALE], out[FEATURES] = np.log(size / b.size) / 2, fixed * self.H
-        out[STEIN], out[PRIOR_SLOPE] = b.size - np.vdot(b, in_b), b.size - size / self.tau**2
+        own = self.offsets(b)
+        out[STEIN] = self.scaled - np.vdot(own, in_b)
+        out[PRIOR_SLOPE] = self.scaled - np.vdot(own, own) / self.tau**2
         out[LOG_LIKELIHOOD] = fit - square / 2
 
     def effective_features(self, point: Point, rng: Generator) -> float:
