@@ -69,6 +69,7 @@ CASES = {
     "inner basis": (BasisChange(4), Model(), (2, 3)),
     "basis unless aligned": (BasisChange(4, True, beside_offsets=True), Model(), (3, 2)),
     "offsets": (OffsetChange(4), Model(), (2, 2)),
+    "offsets of three units": (OffsetChange(4), Model(), (3, 2)),
     "held radial": (HeldRadial(4), Model(), (3, 2)),
     "held newton": (Newton(1, held=2), Model(), (3, 2)),
     "spare radial": (Radial(4, spare=True), Model(), (4, 2)),

@@ -13,6 +13,8 @@ from sltsweep.compiled import Array
 from sltsweep.sample.paths import Walker
 from sltsweep.sample.trace import LOG_LIKELIHOOD, STEIN
 
+_WILD = 30  # under the prior, the Stein statistic has a variance of about 3 a weight
+
 
 class PathIntegral(NamedTuple):
     F: float
@@ -50,6 +52,18 @@ def controlled(slopes: Array, stein: Array) -> Array:
         for other in (slopes, centred)
     )
     return slopes - (covariance / np.where(variance > 0, variance, np.inf))[:, None] * stein
+
+
+def without_wild_controls(walker: Walker) -> Walker:
+    """For a mirrored prior: no control at the rungs where a unit has taken the far pivot.
+
+    Scaling about that one leads off a thin sheet, so the Stein statistic grows with n there, and a
+    coefficient fitted on the neighbouring rungs would add thousands of nats.
+    """
+    trace = walker.trace.copy()
+    wild = np.abs(trace[..., STEIN]).max(axis=1) > _WILD * math.sqrt(walker.b.size)
+    trace[wild, :, STEIN] = 0
+    return walker._replace(trace=trace)
 
 
 def with_copies(

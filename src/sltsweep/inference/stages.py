@@ -12,7 +12,13 @@ from scipy.special import logit
 
 from sltsweep.compiled import Array
 from sltsweep.inference.data_set import DataSet
-from sltsweep.inference.path_integral import PathIntegral, controlled, integrate, with_copies
+from sltsweep.inference.path_integral import (
+    PathIntegral,
+    controlled,
+    integrate,
+    with_copies,
+    without_wild_controls,
+)
 from sltsweep.inference.record import Checkpoint, Record
 from sltsweep.inference.resume import complete
 from sltsweep.inference.sampling import ALIGNED, ALONG_N, ALONG_TAU, PATH_VISITS, Sampling
@@ -136,6 +142,8 @@ class Sampler:
     def end(self, which: int, repeat: int) -> Record:
         """What a walker of a weighed run has found. It is stored for good, so it holds no b."""
         walker = self.walker(which, repeat)
+        if self.plan.routes[which].mirrored:
+            walker = without_wild_controls(walker)
         return {
             "integral": np.array(self.integral(which, walker)),
             "last_visits": walker.trace[-1, 1:],

@@ -45,7 +45,7 @@ class MoveChoice:
             chosen = self._on_thin_sheets() if M > 1 and (spare or not taught) else []
             chosen += [Radial(_LEAPS, slot(type(chosen[0])) if chosen else -1, not deep, spare)]
             if self.may_align:
-                offsets = OffsetChange(_LEAPS * (self.points >= M), slot(Radial))
+                offsets = OffsetChange(_LEAPS * (self.points >= M), slot(Radial), slot(Shift))
                 chosen += [offsets, Shift(_LEAPS // 2)]
             # Past these sizes the metric over all weights costs more than it adds.
             if spare:
@@ -94,6 +94,11 @@ class MoveChoice:
         return _lighter(self.usual)
 
     @property
+    def with_few_units(self) -> Moves:
+        """On ample data, aligned units gain nothing from moving one at a time."""
+        return _at_most(self.usual, {Units: 4})
+
+    @property
     def radial(self) -> int:
         return self.usual[slot(Radial)].amount
 
@@ -121,7 +126,10 @@ class MoveChoice:
 
 def _lighter(moves: Moves) -> Moves:
     halved = {kind: moves[slot(kind)].amount // 2 for kind in (*_TRAJECTORIES, Shift)}
-    most: dict[type, int] = {**halved, Units: 8, Singular: 1, Layers: 2}  # type: ignore[dict-item]
+    return _at_most(moves, {**halved, Units: 8, Singular: 1, Layers: 2})  # type: ignore[dict-item]
+
+
+def _at_most(moves: Moves, most: dict[type, int]) -> Moves:
     return tuple(
         each._replace(amount=min(each.amount, most.get(type(each), each.amount))) for each in moves
     )

@@ -17,7 +17,7 @@ from sltsweep.estimate.g2.estimator import G2Estimator
 from sltsweep.estimate.g2.mixture import Mixture
 from sltsweep.estimate.g2.paired import Paired
 from sltsweep.estimate.g2.quadrature import Quadrature
-from sltsweep.inference.sampling import ALIGNED, Effort, Route, Sampling
+from sltsweep.inference.sampling import ALIGNED, ALONG_N, Effort, Route, Sampling
 from sltsweep.model import design
 from sltsweep.model.design import Drawn, Rule, round_points
 from sltsweep.model.problem import Problem
@@ -25,6 +25,8 @@ from sltsweep.plan.cost import prices, visit_seconds
 from sltsweep.plan.moves import MoveChoice
 from sltsweep.plan.regimes import LEAST_QUADRATURE_N, is_faint, is_near_kernel, is_wide, unseen_n
 from sltsweep.sample.chain import Schedule
+from sltsweep.sample.moves.aligned import Shift
+from sltsweep.sample.visit import slot
 
 _SECONDS_A_CALL = 5.0  # far under the minute between checkpoints
 FAR_N = 1e16  # from which a whole ladder has over 30 rungs, most of which λ does not read
@@ -126,7 +128,8 @@ class Policy:
         routes = in_n._replace(signs=signs, seeks_fit=held and problem.model.depth == 1), in_tau
         if not self.may_align:
             return routes
-        return *routes, Route(self._path_from_pivot, usual, usual, True, sigma.odd)
+        aligned = usual if self.drawn else choice.with_few_units
+        return *routes, Route(self._path_from_pivot, aligned, aligned, True, sigma.odd)
 
     @property
     def _reach(self) -> float:
@@ -260,6 +263,8 @@ class Policy:
 
 def revision_of(plan: Sampling) -> int:
     """Of the method, within its version (`task.py`)."""
+    if plan.routes[ALONG_N].chain_moves[slot(Shift)].amount:
+        return 2
     return int(len(plan.routes) > ALIGNED)
 
 

@@ -17,7 +17,7 @@ from sltsweep.sample.ladder import Ladder, rung
 from sltsweep.sample.posterior import sum_of_squares
 from sltsweep.sample.target import Target, Workspace, accept, copy, likelihood
 from sltsweep.sample.trace import empty_trace, record
-from sltsweep.sample.visit import Moves, visit
+from sltsweep.sample.visit import Moves, may_align, visit
 
 
 class Schedule(NamedTuple):
@@ -84,7 +84,7 @@ def advance(
             passed, age = divmod(step, schedule.anneal)
             r, sweep, sampled = passed if chain.upward else rungs - 1 - passed, -1, -1
             if age == 0:
-                _arrive(ladder, chain, work, r, passed == 0, rng)
+                _arrive(ladder, moves, chain, work, r, passed == 0, rng)
         else:
             sweep, r = divmod(step - annealing, rungs)
             age, sampled = schedule.anneal + sweep, sweep - schedule.warm_up
@@ -105,15 +105,15 @@ def advance(
 
 @kernel_part
 def _arrive(
-    ladder: Ladder, chain: Chain, work: Workspace, r: int, first: bool, rng: Generator
+    ladder: Ladder, moves: Moves, chain: Chain, work: Workspace, r: int, first: bool, rng: Generator
 ) -> None:
     b = chain.b[r]
     if not first:
         source = r - 1 if chain.upward else r + 1
         copy(b, chain.b[source], 1.0)
         copy(chain.steps[r : r + 1], chain.steps[source : source + 1], 1.0)
-    target = Target(rung(ladder, r), chain.pivot, 1.0)
-    chain.log_likelihood[r] = settle(target, work, b, -0.2 if chain.upward else 0.2, rng)
+    target, step = Target(rung(ladder, r), chain.pivot, 1.0), -0.2 if chain.upward else 0.2
+    chain.log_likelihood[r] = settle(target, work, b, step, may_align(moves), rng)
     chain.log_scale[r] = log_scale(ladder.network, b)
 
 

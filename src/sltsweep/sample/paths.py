@@ -15,7 +15,7 @@ from sltsweep.sample.adaptation import settle
 from sltsweep.sample.ladder import Ladder, rung
 from sltsweep.sample.target import Target, Workspace, copy
 from sltsweep.sample.trace import empty_trace, record
-from sltsweep.sample.visit import Moves, first_steps, visit
+from sltsweep.sample.visit import Moves, first_steps, may_align, visit
 
 _TUNING = 0.5  # the target keeps changing, so the steps keep adapting
 
@@ -55,7 +55,7 @@ def walk(
         target = Target(rung(ladder, r), walker.pivot, path.taus[r])
         if age == 0:
             follow_units(path.units, b, walker.pivot)
-            value[0] = settle(target, work, b, -0.2 if path.shrinks else 0.2, rng)
+            value[0] = settle(target, work, b, -0.2 if path.shrinks else 0.2, may_align(moves), rng)
         value[0] = visit(target, moves, work, b, value[0], walker.steps, _TUNING, rng)
         if path.mirrored:
             _redraw_sides(target, b, rng)

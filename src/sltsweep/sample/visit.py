@@ -54,6 +54,15 @@ def moves_of(*chosen: Settings) -> Moves:
     return tuple(given.get(i, move.settings()) for i, move in enumerate(MOVES))
 
 
+_SHIFT = slot(aligned.Shift)
+
+
+@kernel_in_place
+def may_align(moves: Moves) -> bool:
+    """Whether these are the moves of a network that has an aligned phase."""
+    return moves[_SHIFT].amount > 0
+
+
 def first_steps() -> Array:
     return np.array([move.tuner.first for move in MOVES])
 

@@ -1,7 +1,7 @@
 """Coordinates and a move for the phase in which all units point one way, up to their signs.
 
-b is then the first unit, and each other unit's small offset from it. `shift_trajectory` moves
-the first and carries the others along. Changes of basis move the offsets.
+b is then the vector that the units share, and each one's small offset from it. `shift_trajectory`
+moves that vector alone. `OffsetChange` moves it together with a change of basis of the offsets.
 
 Any chain may drift into this phase or out of it. So these moves apply wherever b is aligned, and
 stay reversible by refusing to end where it is not.
@@ -44,13 +44,36 @@ def signs_of(b: Array) -> Array:
 
 
 @kernel
-def alignment(b: Array) -> float:
-    """The share of ‖b‖² that the units have in common, up to their signs."""
-    signs, common = signs_of(b), np.zeros(b.shape[1])
+def common_vector(b: Array, signs: Array) -> Array:
+    common = np.zeros(b.shape[1])
     for h in range(len(b)):
         for m in range(b.shape[1]):
-            common[m] += signs[h] * b[h, m]
-    return sum_of_squares(common) / (len(b) * sum_of_squares(b))
+            common[m] += signs[h] * b[h, m] / len(b)
+    return common
+
+
+@kernel
+def alignment(b: Array) -> float:
+    """The share of ‖b‖² that the units have in common, up to their signs."""
+    return len(b) * sum_of_squares(common_vector(b, signs_of(b))) / sum_of_squares(b)
+
+
+@kernel_in_place
+def reflect(b: Array, signs: Array) -> None:
+    """To −√H times the common vector in the first row, and the offsets in the others, or back.
+
+    It is a Householder reflection, so volumes, and gradients, change in the same way or not at all.
+    With no signs it does nothing.
+    """
+    root = np.sqrt(len(signs))
+    for m in range(b.shape[1] if len(signs) else 0):
+        total = root * b[0, m]
+        for h in range(len(signs)):
+            total += signs[h] * b[h, m]
+        total /= root * (root + 1)
+        b[0, m] -= root * total
+        for h in range(len(signs)):
+            b[h, m] -= signs[h] * total
 
 
 @kernel
@@ -75,7 +98,8 @@ def shift_trajectory(
 ) -> tuple[float, float]:
     """Hamiltonian Monte Carlo in what the units share. Returns the likelihood and the rate."""
     (H, M), signs, position, momentum = b.shape, signs_of(b), b.copy(), np.empty((1, b.shape[1]))
-    time = step * (0.6 + 0.8 * rng.random()) / np.sqrt(H)  # the prior's sd of a mean of H units
+    sd = target.tau / np.sqrt(H)  # of a mean of H units, under the prior
+    time = step * (0.6 + 0.8 * rng.random()) * sd
     fill_normal(rng, momentum)
     change = 0.5 * sum_of_squares(momentum) - log_prior(target, b)
     start = value = 0.0

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from sltsweep.compiled import Array, kernel_in_place, kernel_part
+from sltsweep.compiled import Array, kernel, kernel_in_place, kernel_part
 from sltsweep.model.network import columns
+from sltsweep.sample.moves.aligned import add_common, common_vector, signs_of
 from sltsweep.sample.moves.move import Move, Prices, Step, Tuner
 from sltsweep.sample.posterior import sum_of_squares
 from sltsweep.sample.target import (
@@ -69,6 +70,22 @@ def stretch_rows(
         for m in range(b.shape[1]):
             new[h, m] += growth * (b[h, m] - pivot[h, m])
     return _decide(target, work, b, value, (bottom - top) * b.shape[1] * by, True, rng)
+
+
+@kernel
+def stretch_aligned(
+    target: Target, work: Workspace, b: Array, value: float, by: float, shared: bool, rng: Generator
+) -> tuple[float, float]:
+    """The same for what aligned units share, about the pivot, or else for their offsets from it."""
+    (H, M), new, pivot, signs = b.shape, work.proposals[0], target.pivot[0], signs_of(b)
+    common, growth, along = common_vector(b, signs), np.expm1(by), 0.0
+    copy(new, b, 1.0 if shared else 1 + growth)
+    add_common(new, signs, common, growth if shared else -growth)
+    if shared:
+        for m in range(M):
+            along += pivot[m] * common[m]
+        add_common(new, signs, pivot, -growth * np.sign(along))
+    return _decide(target, work, b, value, M * (1 if shared else H - 1) * by, True, rng)
 
 
 @kernel_in_place
