@@ -1,30 +1,25 @@
-"""All that one hierarchical run has found, and which better run would mend what it lacks."""
+"""All that one hierarchical run has found."""
 
-import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sltsweep.compiled import Array, Mask
 from sltsweep.estimate.checks import Check, judge
-from sltsweep.estimate.convergence import RHAT_LIMIT
 from sltsweep.estimate.crowding import CROWDED_SHARE
 from sltsweep.estimate.estimate import FREE_ENERGY_SLACK, Estimate
-from sltsweep.estimate.findings import Assessment, Findings, Remedy
+from sltsweep.estimate.findings import Assessment, Findings
 from sltsweep.estimate.free_energy import along_ladder, along_paths
 from sltsweep.estimate.g2.estimator import G2Estimator
 from sltsweep.estimate.g2.scaled_error import Measured, scaled_error
 from sltsweep.estimate.limit import Curve
 from sltsweep.estimate.phases import Contest
+from sltsweep.estimate.remedies import ask_for_more
 from sltsweep.estimate.replicates import Replicates
 from sltsweep.estimate.transition import find_transitions
 from sltsweep.estimate.variables import Design, Status
 from sltsweep.inference.record import Record
 from sltsweep.sample.trace import FEATURES, LAMBDA, LOG_SCALE
-
-_UNMIXED_SLACK = 5  # times the target, which takes a twenty-fifth of the data sets
-_RHAT_NOISE = 1.5  # the factor by which a few data sets may overstate R-hat² − 1
-_MORE = 1.5  # times the data sets, where the starts differ by what may be noise
 
 
 @dataclass
@@ -50,7 +45,7 @@ def assess_hierarchical(
     assessment = Assessment([findings])
     if error:
         G, kept = _add_error(estimator, found, findings)
-        _ask_for_more(assessment, found, G, precision, kept)
+        ask_for_more(assessment, found, G, precision, kept)
     if found.plan.whole_ladder or found.weighing:
         n, target = findings.ns, FREE_ENERGY_SLACK * precision
         if found.weighing:
@@ -60,7 +55,7 @@ def assess_hierarchical(
         whole = _with_misfit(F.estimate, n * found.misfit, n * found.misfit_se)
         checks = [*F.chains, *F.design, F.agreeing, whole.precise(target)]
         if free_energy:
-            _ask_for_more(
+            ask_for_more(
                 assessment, found, F, target, findings.add_checked("F2", whole, checks).kept
             )
         else:
@@ -71,37 +66,6 @@ def assess_hierarchical(
 
 def _with_misfit(rest: Estimate, misfit: Array | float, error: Array | float) -> Estimate:
     return replace(rest, samples=rest.samples + misfit, systematic=np.hypot(rest.systematic, error))
-
-
-def _ask_for_more(
-    assessment: Assessment, found: Replicates, value: Measured, precision: float, kept: Mask
-) -> None:
-    # More data sets cannot make a cell ok whose chains do not mix, so it gets a looser target.
-    mixed = kept & (judge(value.chains, len(kept)).status == Status.OK)
-    assessment.shortfall = max(
-        assessment.shortfall,
-        value.estimate.shortfall(precision, mixed),
-        value.estimate.shortfall(_UNMIXED_SLACK * precision, kept),
-        _MORE * (mixed & ~value.agreeing.passed).any(),
-    )
-    if value.undecided:  # until then, longer chains may be spent on a phase that loses
-        first = (value.coarse.any(), Remedy.FINER), (value.hurried.any(), Remedy.SLOWER)
-        assessment.remedies += [remedy for wanted, remedy in first if wanted]
-    unmixed = value.short or not all(check.passed.all() for check in value.chains)
-    if unmixed and not value.short and kept.all() and found.weighing:
-        # Longer chains lower R-hat² − 1 in proportion, at best. Nothing graver is amiss, so no
-        # other remedy, and no length that would not do, is worth its cost.
-        excess = (np.max(found.rhat) ** 2 - 1) / (RHAT_LIMIT**2 - 1) / _RHAT_NOISE
-        assessment.triplings = math.ceil(math.log(max(excess, 3), 3))
-        assessment.remedies.append(Remedy.LONGER)
-        return
-    wishes = [
-        (value.coarse.any() and found.plan.drawn, Remedy.FINER),  # another estimator comes first
-        (unmixed, Remedy.LONGER),
-        (value.coarse.any(), Remedy.FINER),
-        (value.hurried.any(), Remedy.SLOWER),
-    ]
-    assessment.remedies += [remedy for wanted, remedy in wishes if wanted]
 
 
 def _add_error(

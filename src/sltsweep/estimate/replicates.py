@@ -9,7 +9,7 @@ from sltsweep.estimate.estimate import natural_size
 from sltsweep.estimate.interpolate import integral_weights, value_weights
 from sltsweep.estimate.phases import Weighing
 from sltsweep.inference.record import Record
-from sltsweep.inference.sampling import Sampling
+from sltsweep.inference.sampling import ALIGNED, Sampling
 from sltsweep.sample.trace import FEATURES, LAMBDA, STEIN
 
 _FEW_WEIGHTS = 5.0  # λ̂, which is half their number
@@ -51,12 +51,16 @@ class Replicates:
         target, within = self.precision * self.size, self.mixed("within")
         self.checks = agreement(self.means, within, self._weighted(self.by_phase), target)
         found, mass = [], self.weights.mean(axis=0)
+        self.in_glass = False  # whether chains fail their checks in a phase where all chains would
         for phase in sorted(np.flatnonzero(~(mass < _LEAST_MASS)), key=lambda phase: -mass[phase]):
             # A path that has no weight on a data set may have ended anywhere.
             rows = ~(self.weights[:, phase] < _LEAST_MASS)
             own = {name: self.record[name][rows, phase] for name in ("means", "within", "step")}
             found.append(mixing(own, self.plan.schedule.draws, self.by_phase[rows, phase], target))
             self.checks += found[-1].checks
+            if self.plan.glassy and phase == ALIGNED:
+                apart = np.mean(self.record["phase"][rows, phase] == ALIGNED) > 0.5
+                self.in_glass = apart and not all(each.passed.all() for each in found[-1].checks)
         self.rhat = np.max([each.rhat for each in found], axis=0)
         self.ess = found[0].ess  # of the heaviest
         self.unmixed = np.max([each.error for each in found], axis=0)

@@ -54,6 +54,7 @@ class Sampling:
     by_basis: bool  # whether that also gives the likelihood
     visits_a_call: int  # of a kernel, between which a checkpoint can be saved
     effort: Effort
+    glassy: bool = False  # whether aligned units rest in many states, between which no chain passes
     joint: Joint | None = None  # if a is sampled with b, and not integrated out
 
     @property

@@ -23,7 +23,14 @@ from sltsweep.model.design import Drawn, Rule, round_points
 from sltsweep.model.problem import Problem
 from sltsweep.plan.cost import prices, visit_seconds
 from sltsweep.plan.moves import MoveChoice
-from sltsweep.plan.regimes import LEAST_QUADRATURE_N, is_faint, is_near_kernel, is_wide, unseen_n
+from sltsweep.plan.regimes import (
+    LEAST_QUADRATURE_N,
+    is_faint,
+    is_near_kernel,
+    is_rugged,
+    is_wide,
+    unseen_n,
+)
 from sltsweep.sample.chain import Schedule
 from sltsweep.sample.moves.aligned import Shift
 from sltsweep.sample.visit import slot
@@ -86,6 +93,7 @@ class Policy:
             by_basis=choice.by_basis,
             visits_a_call=math.ceil(_SECONDS_A_CALL / visit),
             effort=Effort(self.length, self.slowness, self.fineness),
+            glassy=self.may_align and is_rugged(self.problem),
         )
 
     @property

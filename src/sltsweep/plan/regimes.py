@@ -28,6 +28,15 @@ def is_wide(problem: Problem) -> bool:
     return many and (width > 1 or problem.model.sigma.odd)
 
 
+def is_rugged(problem: Problem) -> bool:
+    """Whether the noise that aligned units fit varies by over ten nats with their direction.
+
+    Their d features fit it by a chi-square with N·d degrees of freedom, and d is about min(H, M).
+    """
+    M, N, H = problem.shape
+    return N * min(H, M) >= 400
+
+
 def unseen_n(problem: Problem) -> float:
     """The n at which the data begin to move the prior."""
     return 0.3 / (math.sqrt(problem.shape.N) * problem.prior_power + problem.truth_power)

@@ -48,13 +48,13 @@ def scaled_error(estimator: G2Estimator, found: Replicates, ns: Array) -> Measur
         coarse |= ~check.passed & (check.otherwise == Status.UNCONVERGED)
     # Right at a switch no effort removes the doubt, so it gets each remedy only so often.
     doubtful = doubt > 2 * DESIGN_SHARE * target
-    hurried = doubtful & (effort.slowness < 1 + from_paths)
-    if found.weighing and found.weighing.design_limited:
-        coarse |= doubtful & (effort.fineness < 2)
+    design_limited = bool(found.weighing and found.weighing.design_limited)
+    hurried = doubtful & (effort.slowness < 1 + (from_paths and not design_limited))
+    coarse |= doubtful & (design_limited and effort.fineness < 2)
     short = bool(coarse[0]) and read.draws_needed < 2 and effort.length < 2
     chains = [*found.checks_of(read.used), *read.chain_checks]
     coarse &= not short
-    undecided = bool(doubtful.any()) and from_paths
+    undecided = bool(np.any(doubtful & (doubt > read.unmixed))) and from_paths
     wishes = coarse, hurried, read.used, short
     return Measured(estimate, chains, checks, agreeing, *wishes, gap, undecided)
 
