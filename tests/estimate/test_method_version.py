@@ -1,7 +1,7 @@
 """If this fails, a task's result has changed, and stores hold results that are now stale.
 
 Raise METHOD_VERSION, and add the new fingerprints under the new number. Never edit old ones.
-Where only the runs with an aligned path change, raise their revision instead.
+Where only the runs that can have aligned units change, raise their revision instead.
 """
 
 import numpy as np
@@ -76,7 +76,7 @@ FINGERPRINTS = {
     ],
 }
 ALIGNED = HierarchicalRecipe(Problem(Model(), Shape(8, 4, 8)), 30.0, True, False, weighed=True)
-ALIGNED_FINGERPRINTS = {(3, 1): 91.3000028}  # by version and revision
+ALIGNED_FINGERPRINTS = {(3, 1): 91.3000028, (3, 2): 91.3490881}  # by version and revision
 
 
 def fingerprint(recipe):

@@ -2,6 +2,7 @@
 
 import copy
 import csv
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -281,3 +282,27 @@ def test_the_higher_rhat_the_longer_the_chains_that_are_asked_for():
         assert found.remedies == [Remedy.LONGER]
         triplings.append(found.triplings)
     assert triplings[0] <= 2 < triplings[1]
+
+
+def in_phases(F, rugged, monkeypatch, lag=0.0):
+    """Three phases with these F, in none of which the chains mix."""
+    record = sound(WIDE, 3)
+    monkeypatch.setattr("sltsweep.plan.policy.is_rugged", lambda problem: rugged)
+    record["phase"][:], record["sampled"][:] = range(3), True
+    record["integrals"][:] = 0
+    record["integrals"][..., 0], record["integrals"][..., 2] = F, lag
+    record["means"][:, 2, ..., LAMBDA] += 4
+    record["within"][..., LOG_SCALE] /= 20
+    found = assess_hierarchical(replace(WIDE).estimator, record, [1e8], 0.02, True, False)
+    assert found.findings[0].cells["G2_status"] == Status.SLOW_MIXING
+    return found.remedies
+
+
+def test_chains_are_lengthened_in_every_phase_but_a_glassy_one(monkeypatch):
+    assert in_phases([900, 900, 600], True, monkeypatch) == []
+    assert in_phases([900, 900, 600], False, monkeypatch) == [Remedy.LONGER]
+    assert in_phases([900, 600, 900], True, monkeypatch) == [Remedy.LONGER]
+
+
+def test_paths_are_slowed_where_a_glassy_phase_may_well_lose(monkeypatch):
+    assert in_phases([900, 600, 602], True, monkeypatch, lag=[0, 0, 10]) == [Remedy.SLOWER]
