@@ -94,4 +94,5 @@ def test_a_revision_changes_the_keys_of_its_own_runs_alone():
     expected = ALIGNED_FINGERPRINTS[METHOD_VERSION, ALIGNED.revision]
     assert fingerprint(ALIGNED) == pytest.approx(expected, rel=1e-5), __doc__
     assert Task(ALIGNED, 0, 0, 1).key.endswith(f" revision={ALIGNED.revision}")
-    assert not any("revision" in Task(recipe, 0, 0, 1).key for recipe in RECIPES)
+    revised = [recipe for recipe in RECIPES if "revision" in Task(recipe, 0, 0, 1).key]
+    assert [recipe.problem.shape for recipe in revised] == [(2, 1, 33)]  # the one wide network

@@ -291,7 +291,7 @@ def in_phases(F, rugged, monkeypatch, lag=0.0):
     record["phase"][:], record["sampled"][:] = range(3), True
     record["integrals"][:] = 0
     record["integrals"][..., 0], record["integrals"][..., 2] = F, lag
-    record["means"][:, 2, ..., LAMBDA] += 4
+    record["means"][:, 2, ..., LAMBDA] += 1
     record["within"][..., LOG_SCALE] /= 20
     found = assess_hierarchical(replace(WIDE).estimator, record, [1e8], 0.02, True, False)
     assert found.findings[0].cells["G2_status"] == Status.SLOW_MIXING

@@ -270,7 +270,7 @@ class Policy:
 
 
 def revision_of(plan: Sampling) -> int:
-    """Of the method, within its version (`task.py`): of aligned units' moves, or else their path."""
+    """Of the method, within its version (`task.py`): of aligned units' moves, else their path."""
     if plan.routes[ALONG_N].chain_moves[slot(Shift)].amount:
         return 2
     return int(len(plan.routes) > ALIGNED)
