@@ -284,17 +284,19 @@ def test_the_higher_rhat_the_longer_the_chains_that_are_asked_for():
     assert triplings[0] <= 2 < triplings[1]
 
 
-def in_phases(F, rugged, monkeypatch, lag=0.0):
+def in_phases(F, rugged, monkeypatch, lag=0.0, memorized=0.0):
     """Three phases with these F, in none of which the chains mix."""
     record = sound(WIDE, 3)
     monkeypatch.setattr("sltsweep.plan.policy.is_rugged", lambda problem: rugged)
     record["phase"][:], record["sampled"][:] = range(3), True
     record["integrals"][:] = 0
     record["integrals"][..., 0], record["integrals"][..., 2] = F, lag
+    record["memorized"] += memorized
     record["means"][:, 2, ..., LAMBDA] += 1
     record["within"][..., LOG_SCALE] /= 20
     found = assess_hierarchical(replace(WIDE).estimator, record, [1e8], 0.02, True, False)
-    assert found.findings[0].cells["G2_status"] == Status.SLOW_MIXING
+    expected = Status.UNCONVERGED if memorized else Status.SLOW_MIXING
+    assert found.findings[0].cells["G2_status"] == expected
     return found.remedies
 
 
@@ -302,6 +304,10 @@ def test_chains_are_lengthened_in_every_phase_but_a_glassy_one(monkeypatch):
     assert in_phases([900, 900, 600], True, monkeypatch) == []
     assert in_phases([900, 900, 600], False, monkeypatch) == [Remedy.LONGER]
     assert in_phases([900, 600, 900], True, monkeypatch) == [Remedy.LONGER]
+
+
+def test_glassy_chains_that_learned_the_design_get_more_points_and_no_more_length(monkeypatch):
+    assert in_phases([900, 900, 600], True, monkeypatch, memorized=1e3) == [Remedy.FINER]
 
 
 def test_paths_are_slowed_where_a_glassy_phase_may_well_lose(monkeypatch):

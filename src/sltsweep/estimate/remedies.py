@@ -22,7 +22,8 @@ def ask_for_more(
     assessment: Assessment, found: Replicates, value: Measured, precision: float, kept: Mask
 ) -> None:
     # More data sets cannot make a cell ok whose chains do not mix, so it gets a looser target.
-    mixed = kept & (judge(value.chains, len(kept)).status == Status.OK)
+    chains = judge(value.chains, len(kept))
+    mixed = kept & (chains.status == Status.OK)
     assessment.shortfall = max(
         assessment.shortfall,
         value.estimate.shortfall(precision, mixed),
@@ -36,7 +37,8 @@ def ask_for_more(
     unmixed = value.short or not all(check.passed.all() for check in value.chains)
     if not (unmixed and not value.short and kept.all() and found.weighing):
         wishes += finer * found.plan.drawn  # another estimator comes first
-        wishes += [Remedy.LONGER] * unmixed + finer + slower
+        futile = found.in_glass and not value.short and bool(chains.kept.all())
+        wishes += [Remedy.LONGER] * (unmixed and not futile) + finer + slower
     elif found.in_glass and not value.estimate.floored(_UNMIXED_SLACK * precision).any():
         # No length would make this ok, but another phase may yet turn out to hold the mass.
         wishes *= bool(found.weights[:, ALIGNED].mean() < 0.5)
