@@ -13,11 +13,14 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from sltsweep.estimate.checks import Check, failing
+from sltsweep.estimate.estimate import t_factor
 from sltsweep.estimate.findings import Assessment, Findings, Remedy
 from sltsweep.estimate.variables import Status
 from sltsweep.inference.record import Record
 from sltsweep.inference.stages import SUMMARY, Stage
 from sltsweep.plan.task import Failure, Recipe, Task
+
+_FEW = 8  # replicates; a cheap run starts with more
 
 T = TypeVar("T")
 Result = Record | Failure | None  # None: it is still to come
@@ -66,7 +69,7 @@ def first_round(recipe: Recipe) -> int:
     if seconds > (3 if recipe.tail_replicates else 1):
         return 4 if seconds < 15 else 3
     affordable = min(recipe.tail_replicates, int(3 / seconds))
-    return max(8, affordable, min(32, math.ceil(0.5 / seconds)))
+    return max(_FEW, affordable, min(32, math.ceil(0.5 / seconds)))
 
 
 def first_seconds(recipe: Recipe) -> float:
@@ -122,7 +125,19 @@ def settle(
                 return Settled(recipe, assessment.findings)
             # Aim a little past the forecast: stopping at the first lucky dip biases the error.
             growth = min(4.0, 1.1 * assessment.shortfall)
-            wanted = min(math.ceil(count * growth), count + affordable)
+            wanted = min(grown(count, growth), count + affordable)
+
+
+def grown(count: int, growth: float) -> int:
+    """The replicates that divide the square of an interval by `growth`.
+
+    From a few costly ones, most of that comes from the t factor, and far fewer serve.
+    """
+    plain = math.ceil(count * growth)
+    if count >= _FEW:
+        return plain
+    goal = t_factor(count) ** 2 / count / growth
+    return next(more for more in range(count + 1, plain + 1) if t_factor(more) ** 2 / more <= goal)
 
 
 def _improvements(recipe: Recipe, assessment: Assessment) -> Iterator[Recipe]:
