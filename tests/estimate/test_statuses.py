@@ -19,6 +19,7 @@ from sltsweep.model.truth import DrawnTeacher, WrittenTeacher
 from sltsweep.plan.draws import DrawsRecipe
 from sltsweep.plan.hierarchical import HierarchicalRecipe, weighed
 from sltsweep.plan.part import Study
+from sltsweep.plan.rounds import grown
 from sltsweep.plan.task import Task
 from sltsweep.sample.trace import LAMBDA, LOG_SCALE, STEIN
 from sltsweep.sweep.config.grid import Grid
@@ -312,3 +313,9 @@ def test_glassy_chains_that_learned_the_design_get_more_points_and_no_more_lengt
 
 def test_paths_are_slowed_where_a_glassy_phase_may_well_lose(monkeypatch):
     assert in_phases([900, 600, 602], True, monkeypatch, lag=[0, 0, 10]) == [Remedy.SLOWER]
+
+
+def test_few_costly_replicates_grow_only_as_far_as_their_t_interval_needs():
+    # The 97.5% quantiles are 4.30, 3.18 and 2.78, so t²/count is 6.2, 2.5 and 1.54.
+    assert [grown(3, growth) for growth in (1.1, 2.4, 2.5, 4)] == [4, 4, 5, 5]
+    assert grown(100, 4) == 400
