@@ -7,7 +7,7 @@
 The expected n·G2 and F2 at finite n come from a separate prototype that integrated one data set
 along the paths in n and τ. They are good to about 2%, and to some tens of nats. It had no aligned
 path, which wins at (30, 30, 33) from n = 10⁵ to 10⁷. There its F is an upper bound, and n·G2 is
-held against the slope of slow aligned walkers on 2,048 and 4,096 points.
+held against the slope of the bound in aligned_bound.py, which uses no chain.
 """
 
 import math
@@ -32,9 +32,9 @@ app = typer.Typer(help=__doc__, add_completion=False)
 
 # Activation, shape, n, n·G2 with its relative allowance, and F2.
 CELLS = [
-    ("tanh", (30, 30, 33), 1e5, 428, 0.02, 4557),
-    ("tanh", (30, 30, 33), 1e6, 428, 0.02, 5676),
-    ("tanh", (30, 30, 33), 1e7, 428, 0.02, 6601),
+    ("tanh", (30, 30, 33), 1e5, 426, 0.02, 4557),
+    ("tanh", (30, 30, 33), 1e6, 426, 0.02, 5676),
+    ("tanh", (30, 30, 33), 1e7, 426, 0.02, 6601),
     ("tanh", (30, 30, 33), 1e10, 405, 0.02, 9382),
     ("tanh", (20, 20, 22), 1e10, 180, 0.02, 4109),
     ("tanh", (24, 24, 34), 1e8, 310, 0.02, 5721),

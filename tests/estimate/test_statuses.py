@@ -312,7 +312,8 @@ def test_glassy_chains_that_learned_the_design_get_more_points_and_no_more_lengt
 
 
 def test_paths_are_slowed_where_a_glassy_phase_may_well_lose(monkeypatch):
-    assert in_phases([900, 600, 602], True, monkeypatch, lag=[0, 0, 10]) == [Remedy.SLOWER]
+    for aligned in (598, 602):
+        assert in_phases([900, 600, aligned], True, monkeypatch, lag=[0, 0, 10]) == [Remedy.SLOWER]
 
 
 def test_few_costly_replicates_grow_only_as_far_as_their_t_interval_needs():

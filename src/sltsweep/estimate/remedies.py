@@ -11,7 +11,6 @@ from sltsweep.estimate.findings import Assessment, Remedy
 from sltsweep.estimate.g2.scaled_error import Measured
 from sltsweep.estimate.replicates import Replicates
 from sltsweep.estimate.variables import Status
-from sltsweep.inference.sampling import ALIGNED
 
 _UNMIXED_SLACK = 5  # times the target, which takes a twenty-fifth of the data sets
 _RHAT_NOISE = 1.5  # the factor by which a few data sets may overstate R-hat² − 1
@@ -39,10 +38,8 @@ def ask_for_more(
         wishes += finer * found.plan.drawn  # another estimator comes first
         futile = found.in_glass and not value.short and bool(chains.kept.all())
         wishes += [Remedy.LONGER] * (unmixed and not futile) + finer + slower
-    elif found.in_glass and not value.estimate.floored(_UNMIXED_SLACK * precision).any():
-        # No length would make this ok, but another phase may yet turn out to hold the mass.
-        wishes *= bool(found.weights[:, ALIGNED].mean() < 0.5)
-    else:
+    # No length makes glassy chains ok, but it may lower an error that is past the looser target.
+    elif not found.in_glass or value.estimate.floored(_UNMIXED_SLACK * precision).any():
         # Longer chains lower R-hat² − 1 in proportion, at best. Nothing graver is amiss, so no
         # other remedy, and no length that would not do, is worth its cost.
         excess = (np.max(found.rhat) ** 2 - 1) / (RHAT_LIMIT**2 - 1) / _RHAT_NOISE
