@@ -38,8 +38,9 @@ def ask_for_more(
         wishes += finer * found.plan.drawn  # another estimator comes first
         futile = found.in_glass and not value.short and bool(chains.kept.all())
         wishes += [Remedy.LONGER] * (unmixed and not futile) + finer + slower
-    # No length makes glassy chains ok, but it may lower an error that is past the looser target.
-    elif not found.in_glass or value.estimate.floored(_UNMIXED_SLACK * precision).any():
+    elif found.in_glass and not value.estimate.floored(_UNMIXED_SLACK * precision).any():
+        wishes += finer + slower  # no length makes this ok, but the phase may yet be found to lose
+    else:
         # Longer chains lower R-hat² − 1 in proportion, at best. Nothing graver is amiss, so no
         # other remedy, and no length that would not do, is worth its cost.
         excess = (np.max(found.rhat) ** 2 - 1) / (RHAT_LIMIT**2 - 1) / _RHAT_NOISE
