@@ -116,12 +116,24 @@ def test_interval_holds_a_rival_that_loses_by_under_two_errors():
     assert 2 * doubt.error > 0.9 * 55 and doubt.from_paths
 
 
+@pytest.mark.parametrize(("behind", "fall"), [(50, 750), (900, 0)])
+def test_interval_of_the_free_energy_holds_a_rival_that_lags(behind, fall):
+    F = weighing([[0, behind]] * 3, [0, 1], lag=[0, 200]).free_energy()
+    assert F.mean == pytest.approx(0, abs=1e-9)
+    assert 2 * F.se == pytest.approx(fall, abs=1)
+
+
+def test_a_lagging_path_into_the_winning_phase_is_no_rival():
+    assert weighing([[0, 50]] * 3, [0, 0], lag=[0, 200]).free_energy().se < 1
+
+
 @pytest.mark.parametrize(("walked", "doubtful"), [(-250, True), (900, False)])
 def test_rival_that_learned_the_design_may_lead_only_as_far_as_its_path_did(walked, doubtful):
     integrals, phase = np.zeros((3, 2, 5)), np.tile([0, 1], (3, 1))
     integrals[:, 1, 0], shift = walked + np.array([-20, 0, 20]), 1500.0 * phase
     found = Weighing({"integrals": integrals, "phase": phase, "sampled": phase >= 0}, shift, shift)
     assert (found.doubt(np.array([[407.0, 430.0]] * 3)).error > 1) == doubtful
+    assert 2 * found.free_energy().se == pytest.approx(max(0, -walked), abs=1)
 
 
 @pytest.mark.parametrize(("H", "teacher", "exact"), [(33, None, 18.0), (40, {"units": 2}, 18.0)])

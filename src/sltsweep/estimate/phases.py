@@ -1,5 +1,6 @@
 """Weigh the phases of each data set by their free energies: w ∝ exp(−F)."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -60,6 +61,7 @@ class Weighing:
         shares = ~(excess > 3 * np.sqrt(variance + variance[lowest])) / variance
         shares /= np.einsum("dpq,dq->dp", same, shares)
         self.phase_F = np.einsum("dpq,dq->dp", same, shares * self.F)
+        self._same, self._shares = same, shares
         with np.errstate(divide="ignore"):
             logits = np.log(shares) - self.phase_F
         self._total = -logsumexp(logits, axis=1)
@@ -84,7 +86,21 @@ class Weighing:
         return bool(design.max() > np.hypot(lag, coarse).max() / 2)
 
     def free_energy(self) -> Estimate:
-        return self._estimate(self._total, self.weights)
+        """A rival that loses within its errors may be the winner, and F then lower."""
+        F = self._estimate(self._total, self.weights)
+        fall = max(self._fall_to(rival) for rival in range(self.F.shape[1]))
+        return replace(F, systematic=np.hypot(F.systematic, fall / 2))
+
+    def _fall_to(self, rival: int) -> float:
+        """Of the mean F, if this path's phase were two errors lower where it has no weight."""
+        same, F = self._same[:, rival], self.phase_F[:, rival]
+        shares = same * self._shares
+        both = self._estimate(F, shares), self._estimate(F, shares, designs=0.0)
+        error, of_paths = (np.hypot(each.systematic, each.unseen).item() for each in both)
+        # No error of the design takes F under what the path walked.
+        lowest = F - np.minimum(2 * error, 2 * of_paths + (shares * self._raised).sum(axis=1))
+        losing = self.sampled[:, rival] * (1 - (same * self.weights).sum(axis=1))
+        return float(np.mean(losing * np.maximum(self._total - lowest, 0)))
 
     def lead(self, path: int, over: int, as_walked: bool = False) -> Estimate:
         """`as_walked` leaves the path all that it gained from the design, which bounds its lead."""
