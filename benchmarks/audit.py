@@ -82,11 +82,9 @@ def draw_cell(rng: np.random.Generator, plain: bool) -> Study:
             last = next(n for n in range(10**5, 0, -1) if is_drawn(shape, n, PRECISION))
             ns = (float(last), float(last + 1))
         else:
-            ns = (
-                float(
-                    round(float(f"{log_uniform(*((1, 1e6) if kind < 0.6 else (1e6, limit))):.2g}"))
-                ),
-            )
+            # A steep model's limit can lie under 10⁶, and such a cell is drawn anew.
+            span = (1, 1e6) if kind < 0.6 else (1e6, max(limit, 1e6))
+            ns = (float(round(float(f"{log_uniform(*span):.2g}"))),)
         if ns[-1] <= limit:
             return Study(model, shape, ns, ns, PRECISION, 0, BUDGET)
 
